@@ -1,0 +1,108 @@
+"""Checking that a user's regularizer is convex, and that its derivatives fit its expression."""
+
+from collections.abc import Callable
+
+import cvxpy as cp
+import numpy as np
+from scipy.special import expit
+
+from ftrlcvx.regularizers._base import Regularizer
+from ftrlcvx.regularizers._standard import Hybrid, terms_of
+from polytopes._arrays import Vector
+
+# The intervals between these points, from 1e-9 to 1 - 1e-6, are where derivatives are integrated.
+# They are narrow enough for eight Gauss points to give the integral to rounding error.
+_LOGITS = np.arange(-21.0, 14.0, 0.25)
+_GAUSS_POINTS = 8
+
+# A derivative that is off by more than this, relatively, would show in a solution's 7th digit.
+_MISMATCH = 1e-8
+
+# What rounding can add to a function's value, relative to its size and its argument's effect.
+_ROUNDING = 64 * np.finfo(np.float64).eps
+
+_Function = Callable[[Vector, Vector], Vector]
+
+
+def as_regularizer(regularizer: Regularizer | None) -> Regularizer:
+    """Return `Hybrid()` for None, or else the regularizer once it has passed the checks."""
+    if regularizer is None:
+        return Hybrid()
+    if not isinstance(regularizer, Regularizer):
+        raise TypeError(f"expected a Regularizer, such as Hybrid(), not {regularizer!r}")
+    if terms_of(regularizer) is None:
+        _check_expression(regularizer)
+        _check_derivatives(regularizer)
+    return regularizer
+
+
+def _check_expression(regularizer: Regularizer) -> None:
+    variable = cp.Variable(3)
+    expression = regularizer.expression(variable)
+    if not isinstance(expression, cp.Expression) or expression.shape != variable.shape:
+        raise ValueError(
+            f"the expression of {regularizer!r} must be a cvxpy expression with one entry for "
+            "each entry of x; do not sum it"
+        )
+    if not expression.is_convex() or expression.is_affine():
+        raise ValueError(
+            f"the expression of {regularizer!r} must be strictly convex by cvxpy's rules, but it "
+            f"is {expression.curvature.lower()}"
+        )
+    x = np.array([0.25, 0.25, 0.5])
+    variable.value = x
+    values = expression.value
+    variable.value = np.full(3, 0.25)
+    if not np.allclose(values[:2], expression.value[2], rtol=_MISMATCH, atol=0):
+        raise ValueError(
+            f"the expression of {regularizer!r} must apply one finite function to each entry of "
+            "x; to treat coordinates differently, pass `weights` to `solve`"
+        )
+
+
+def _check_derivatives(regularizer: Regularizer) -> None:
+    if not regularizer.has_derivatives:
+        for name in ("derivative", "second_derivative"):
+            own = getattr(type(regularizer), name)
+            if own is not getattr(Regularizer, name) and not own.__module__.startswith("ftrlcvx."):
+                raise ValueError(
+                    f"{regularizer!r} defines only {name}; define both derivative and "
+                    "second_derivative, or neither"
+                )
+        return
+
+    def expression(x: Vector, rest: Vector) -> Vector:
+        return Regularizer.value(regularizer, x, rest)
+
+    def slope(x: Vector, rest: Vector) -> Vector:
+        return regularizer._derivatives(x, rest)[0]
+
+    def curvature(x: Vector, rest: Vector) -> Vector:
+        return regularizer._derivatives(x, rest)[1]
+
+    _check_integral(expression, slope, f"the derivative of {regularizer!r}", "its expression")
+    _check_integral(slope, curvature, f"the second derivative of {regularizer!r}", "its derivative")
+
+
+def _check_integral(function: _Function, derivative: _Function, name: str, source: str) -> None:
+    """Refuse a derivative whose integral over some interval is not the function's increase."""
+    x = expit(_LOGITS)
+    rest, widths = 1 - x, np.diff(x)
+    nodes, weights = np.polynomial.legendre.leggauss(_GAUSS_POINTS)
+    offsets = np.outer(widths, (nodes + 1) / 2)
+    inner = derivative((x[:-1, None] + offsets).ravel(), (rest[:-1, None] - offsets).ravel())
+    inner = inner.reshape(offsets.shape)
+    claimed = inner @ weights / 2
+    values = function(x, rest)
+    actual = np.diff(values) / widths
+
+    size = np.abs(inner).max(axis=1)
+    typical = np.median(np.abs(values)) + np.median(size)
+    rounding = _ROUNDING * (np.abs(values[1:]) + typical + size * x[1:]) / widths
+    wrong = np.flatnonzero(~(np.abs(claimed - actual) <= _MISMATCH * size + rounding))
+    if wrong.size:
+        at = wrong[np.abs(x[wrong] - 0.5).argmin()]
+        raise ValueError(
+            f"{name} does not fit {source}: between x = {x[at]:.6g} and {x[at + 1]:.6g} it "
+            f"averages {claimed[at]:.10g}, but {source} has slope {actual[at]:.10g}"
+        )
