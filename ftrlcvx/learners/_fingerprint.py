@@ -1,0 +1,85 @@
+"""Telling whether a checkpoint belongs to a learner: same method, same set, same parts."""
+
+import hashlib
+import json
+import numbers
+import re
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polytopes._arrays import Vector
+
+PARTS = ("regularizer", "learning_rate", "estimator", "prediction")
+
+# Probes agree within this share of their size. Another machine or a rewritten formula moves the
+# last few digits; any deliberate change of a parameter moves far more.
+PROBE_TOLERANCE = 1e-9
+
+# Below this share of a probe's largest entry, a difference is the rounding of terms that cancel.
+PROBE_FLOOR = 1e-13
+
+
+class Fingerprint(NamedTuple):
+    """How a learner was built, leaving out what does not bear on its memory: seed and solver."""
+
+    method: str
+    loss_range: tuple[float, float]
+    dim: int
+    labels: str
+    signature: str
+    probes: dict[str, Vector]
+
+    def difference(self, saved: "Fingerprint", ignore: Collection[str]) -> str | None:
+        """Say how a saved learner differs from this one, if it does."""
+        if isinstance(ignore, str) or not set(ignore) <= set(PARTS):
+            raise ValueError(f"ignore must be a list of names from {PARTS}, not {ignore!r}")
+        if saved.method != self.method:
+            return f"its method is {saved.method}, not {self.method}"
+        if saved.dim != self.dim:
+            return f"its action set has {saved.dim} coordinates, not {self.dim}"
+        if saved.labels != self.labels:
+            return "its action set has other labels, or the same in another order"
+        if saved.signature != self.signature:
+            return "its action set has the same coordinates but other actions"
+        if saved.loss_range != self.loss_range:
+            return f"its loss_range is {saved.loss_range}, not {self.loss_range}"
+        changed = [
+            part
+            for part, probe in self.probes.items()
+            if part not in ignore and not _agree(probe, saved.probes.get(part))
+        ]
+        if changed:
+            return (
+                f"it has another {' and '.join(changed)}; "
+                f"if that is meant, restore with ignore={changed}"
+            )
+        return None
+
+
+def _agree(probe: Vector, saved: Vector | None) -> bool:
+    if saved is None or probe.shape != saved.shape:
+        return False
+    floor = PROBE_FLOOR * np.abs(saved[np.isfinite(saved)]).max(initial=0.0)
+    return np.allclose(probe, saved, rtol=PROBE_TOLERANCE, atol=floor, equal_nan=True)
+
+
+def digest_labels(labels: Iterable[Hashable]) -> str:
+    """Digest labels so that equal ones, such as 1 and numpy's 1, agree in every process."""
+    return hashlib.sha256(json.dumps([_plain(label) for label in labels]).encode()).hexdigest()
+
+
+def _plain(label: Any) -> Any:
+    if label is None or isinstance(label, str):
+        return label
+    if isinstance(label, tuple):
+        return [_plain(part) for part in label]
+    if isinstance(label, frozenset):
+        return {"set": sorted(json.dumps(_plain(part)) for part in label)}
+    if isinstance(label, int | np.integer | np.bool_):
+        return int(label)
+    if isinstance(label, numbers.Real):
+        return int(float(label)) if float(label).is_integer() else float(label)
+    # Python's default text for an object holds its address, which no other process shares.
+    return {"text": re.sub(r" at 0x[0-9a-fA-F]+", "", str(label))}

@@ -1,0 +1,78 @@
+"""Knowing FTRL's parts by what they return on fixed inputs, whatever they are called.
+
+The inputs are part of the checkpoint format: changing one makes every stored file a stranger.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ftrlcvx.learners._estimators import Estimator, Feedback
+from ftrlcvx.learners._predictions import History, Prediction
+from ftrlcvx.learners._rates import AdaptiveRate, LearningRate
+from ftrlcvx.regularizers import Regularizer
+from polytopes._arrays import Vector
+
+POINTS = (0.5, 1e-6, 1e-3, 0.1, 0.3, 0.7, 0.9, 0.999)
+SCHEDULE_ROUNDS = (1, 2, 3, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000)
+FEEDBACK_ROUNDS = (1, 2, 1_000)
+
+
+def of_regularizer(regularizer: Regularizer) -> Vector:
+    x = np.array(POINTS)
+    values = regularizer.value(x, 1 - x)
+    return values[1:] - values[0]  # A constant term changes no step.
+
+
+def of_rate(rate: LearningRate, dim: int, loss_range: tuple[float, float]) -> Vector:
+    if not isinstance(rate, AdaptiveRate):
+        return np.concatenate([_answer(rate, round) for round in SCHEDULE_ROUNDS])
+    statistics = of_estimator(rate.statistic, dim, loss_range)
+    rates = [_answer(rate.rate, round, round * _spread(dim, round)) for round in FEEDBACK_ROUNDS]
+    return np.concatenate([statistics, *rates])
+
+
+def of_estimator(estimator: Estimator, dim: int, loss_range: tuple[float, float]) -> Vector:
+    answers = []
+    for round in FEEDBACK_ROUNDS:
+        played = (np.arange(dim) + round) % 3 != 0
+        losses = played * _losses(dim, round, loss_range)
+        marginals = _spread(dim, round + 1) ** 4
+        baseline = _losses(dim, round + 2, loss_range)
+        feedback = Feedback(round, played, losses, marginals, baseline, loss_range)
+        answers.append(_answer(estimator, feedback))
+    return np.concatenate(answers)
+
+
+def of_prediction(
+    prediction: Prediction | None, dim: int, loss_range: tuple[float, float]
+) -> Vector:
+    if prediction is None:
+        return np.empty(0)
+    answers = []
+    for round in FEEDBACK_ROUNDS:
+        counts = np.floor(round * _spread(dim, round))
+        totals = counts * _losses(dim, round + 1, loss_range)
+        latest = (counts > 0) * _losses(dim, round + 2, loss_range)
+        answers.append(_answer(prediction, History(round, counts, totals, latest, loss_range)))
+    return np.concatenate(answers)
+
+
+def _spread(dim: int, offset: int) -> Vector:
+    """Scatter numbers over (0, 1) without a generator, whose stream numpy may change."""
+    return ((np.arange(dim) + offset) * 37 % 101 + 1) / 102
+
+
+def _losses(dim: int, offset: int, loss_range: tuple[float, float]) -> Vector:
+    low, high = loss_range
+    return low + (high - low) * _spread(dim, offset)
+
+
+def _answer(part: Callable[..., Any], *arguments: Any) -> Vector:
+    try:
+        with np.errstate(all="ignore"):
+            return np.array(part(*arguments), dtype=np.float64).ravel()
+    except Exception:
+        # A part may well refuse a made-up input, such as a round past the end of its table.
+        return np.array([np.nan])
