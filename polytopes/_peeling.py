@@ -1,0 +1,120 @@
+"""Vertex decomposition for sets with a description, by peeling one face after another.
+
+Take an action from the smallest face that holds the point, and remove as much of it as the
+constraints allow. One more constraint is then tight, so what is left lies in a smaller face, and
+after at most dim + 1 actions nothing is left. The oracle finds the action: it lies in the face
+exactly when its slacks in the tight constraints sum to zero, and that sum is a linear cost.
+
+Slacks are carried along by subtraction and never recomputed, so a tight constraint stays tight.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from polytopes._arrays import Vector
+from polytopes._decomposition import Decomposition, require_room
+from polytopes._hull import Hull
+from polytopes._tolerances import NOISE, ROUNDING
+
+Oracle: TypeAlias = Callable[[Vector], Vector]
+
+# The share of the heavy actions' weight that a draw holds back. It is far above any noise, and
+# rare enough that the full decomposition behind it costs little on average.
+_RESERVE = 1e-3
+
+# Noise in the rows can add up along an action. A decomposition that misses the point by more than
+# this many times their total violation is not explained by it.
+_NOISE_GROWTH = 10
+
+
+class _Remainder:
+    """The part of a point that no action has taken yet."""
+
+    def __init__(self, hull: Hull, slacks: Vector) -> None:
+        self.hull = hull
+        self.mass = 1.0
+        self.slacks = slacks
+        self._residue = ROUNDING * slacks
+
+    def take(self, vertex: Vector) -> float:
+        """Remove as much of an action as fits, and return how much that is."""
+        needs = self.hull.slacks(vertex)
+        used = np.flatnonzero(needs)
+        weight = float((self.slacks[used] / needs[used]).min())
+        if weight > 0:
+            left = self.slacks[used] - weight * needs[used]
+            self.slacks[used] = np.where(left > self._residue[used], left, 0)
+            self.mass -= weight
+        return weight
+
+
+def decompose(hull: Hull, oracle: Oracle, x: Vector) -> Decomposition:
+    """Write a point of the hull as a mixture of at most dim + 1 actions.
+
+    The smallest coordinates are served first, while the large ones still have plenty to give.
+    Rounding and noise then end up in the large ones, and each keeps its relative accuracy.
+    """
+    require_room(np.count_nonzero((x > 0) & (x < 1)) + 1, x.size)
+    violation = hull.violations(x).sum()
+    slacks = hull.slacks(x)
+    # 1 - x and a row's slack are only known up to `doubt`. Let that not shut out a tiny coordinate.
+    doubt = violation + ROUNDING
+    slacks[x.size :] += min(doubt, x[x < np.sqrt(doubt)].sum())
+    rest = _Remainder(hull, slacks)
+    weights, vertices = [], []
+
+    def peel(wanted: int | None) -> bool:
+        cost = hull.cost_of((rest.slacks == 0).astype(np.float64))
+        if wanted is not None:
+            cost[wanted] -= 1
+        vertex = oracle(cost)
+        weight = rest.take(vertex) if wanted is None or vertex[wanted] else 0
+        if weight > 0:
+            weights.append(weight)
+            vertices.append(vertex.astype(np.bool_))
+        return weight > 0
+
+    for coordinate in np.argsort(x, kind="stable"):
+        while rest.slacks[coordinate] > 0:
+            if not peel(coordinate):
+                # No action of the face has this coordinate: what is left of it is residue.
+                rest.slacks[coordinate] = 0
+    if rest.mass > ROUNDING:
+        peel(None)  # Only the empty action can be left.
+
+    if weights:
+        found = Decomposition(np.array(weights) / sum(weights), np.array(vertices))
+        if np.abs(found.mean - x).max() <= NOISE + _NOISE_GROWTH * violation:
+            return found
+    raise ValueError(
+        f"the point {x} meets the set's linear constraints, yet is no mixture of its actions: "
+        "the constraints are only a relaxation of the hull, or minimize() misses actions"
+    )
+
+
+def sample(hull: Hull, oracle: Oracle, x: Vector, rng: np.random.Generator) -> Vector:
+    """Draw an action whose mean is `x`, peeling only as far as the draw needs.
+
+    The heaviest actions come first, so a few oracle calls usually do. That order would leave the
+    residue to the tiny coordinates. So a share of each weight is held back, and a draw that falls
+    in it goes to `decompose`.
+    """
+    rest = _Remainder(hull, hull.slacks(x))
+    ticket = rng.random()
+    held, held_mass = x.copy(), 1.0
+    while rest.mass > _RESERVE:
+        tight = rest.slacks == 0
+        prices = -np.log(np.where(tight, 1, np.minimum(rest.slacks / rest.mass, 1)))
+        prices[tight] = 1 + prices.sum()
+        vertex = oracle(hull.cost_of(prices))
+        weight = (1 - _RESERVE) * rest.take(vertex)
+        if weight == 0:
+            break
+        ticket -= weight
+        if ticket < 0:
+            return vertex
+        held -= weight * vertex
+        held_mass -= weight
+    return decompose(hull, oracle, np.clip(held / held_mass, 0, 1)).sample(rng)
