@@ -1,0 +1,134 @@
+"""The results of a comparison, as a frame, a table or a plot."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ftrlcvx.experiments._plots import axes_or_new, draw_regret
+from ftrlcvx.experiments._run import Run
+from ftrlcvx.experiments._statistics import confidence_interval, deviation
+from ftrlcvx.experiments._store import read_results
+from polytopes._arrays import Indices, Matrix, as_count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def seed_of_run(seed: int, number: int) -> int:
+    """Return the seed of a comparison's numbered run. At 53 bits, it is exact even as a float."""
+    state = np.random.SeedSequence(seed, spawn_key=(number,)).generate_state(1, np.uint64)
+    return int(state[0]) >> 11
+
+
+class Comparison:
+    """What `compare` returns: every learner's runs against the same losses.
+
+    Attributes:
+        seed: The seed of the whole comparison, also when `compare` chose it.
+    """
+
+    def __init__(self, runs: Mapping[str, Mapping[int, Run]], seed: int) -> None:
+        self._runs = {name: dict(sorted(numbered.items())) for name, numbered in runs.items()}
+        self.seed = seed
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Comparison:
+        """Read the finished runs in the output folder of `compare`, also of an interrupted one."""
+        return cls(*read_results(folder))
+
+    @property
+    def runs(self) -> Mapping[str, Sequence[Run]]:
+        """Each learner's runs, by its name."""
+        return MappingProxyType({name: tuple(runs.values()) for name, runs in self._runs.items()})
+
+    @property
+    def rounds(self) -> Indices:
+        """The rounds at which every run was recorded."""
+        return next(iter(self.runs.values()))[0].rounds
+
+    def __repr__(self) -> str:
+        return f"Regret after {self.rounds[-1]:,} rounds\n{self.summary().to_string()}"
+
+    def frame(self) -> pd.DataFrame:
+        """Return a tidy frame with the columns learner, run, seed, round and regret.
+
+        `simulate(factory(seed=seed), environment, horizon, seed=seed)` repeats a row's run.
+        """
+        pieces = [
+            pd.DataFrame(
+                {
+                    "learner": name,
+                    "run": number,
+                    "seed": seed_of_run(self.seed, number),
+                    "round": run.rounds,
+                    "regret": run.regret,
+                }
+            )
+            for name, runs in self._runs.items()
+            for number, run in runs.items()
+        ]
+        return pd.concat(pieces, ignore_index=True)
+
+    def summary(self, round: int | None = None, *, confidence: float = 0.95) -> pd.DataFrame:
+        """Return a row per learner: runs, and the regret's mean, low, high, sd, median and max.
+
+        Args:
+            round: One of `rounds`. The default is the horizon.
+            confidence: The level of Student's interval for the mean, from `low` to `high`.
+        """
+        column = self._column(self.rounds[-1] if round is None else as_count(round, "round"))
+        rows = {}
+        for name, curves in self._curves().items():
+            regrets = curves[:, [column]]
+            mean, low, high = confidence_interval(regrets, confidence)
+            rows[name] = {
+                "runs": len(regrets),
+                "mean": mean[0],
+                "low": low[0],
+                "high": high[0],
+                "sd": deviation(regrets)[0],
+                "median": np.median(regrets),
+                "max": regrets.max(),
+            }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("learner")
+
+    def plot(
+        self,
+        *,
+        log: bool = False,
+        until: int | None = None,
+        confidence: float = 0.95,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """Plot each learner's mean regret, with a band that is its confidence interval.
+
+        Args:
+            log: Whether both axes are logarithmic.
+            until: The last round to show. The default is the horizon.
+            confidence: The level of the band at each round.
+            ax: The axes to draw on. The default is a new figure.
+        """
+        last = self.rounds[-1] if until is None else as_count(until, "until", least=1)
+        shown = self.rounds <= last
+        curves = {name: curves[:, shown] for name, curves in self._curves().items()}
+        figure, ax = axes_or_new(ax)
+        draw_regret(ax, self.rounds[shown], curves, log=log, confidence=confidence)
+        return figure
+
+    def _curves(self) -> dict[str, Matrix]:
+        return {name: np.array([run.regret for run in runs]) for name, runs in self.runs.items()}
+
+    def _column(self, round: int) -> int:
+        column = int(np.abs(self.rounds - round).argmin())
+        if self.rounds[column] != round:
+            raise ValueError(
+                f"round {round} was not recorded: the nearest that was is {self.rounds[column]}"
+            )
+        return column

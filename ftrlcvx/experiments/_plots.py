@@ -1,0 +1,84 @@
+"""Drawing: the palette, regret curves and legends. Nothing here touches pyplot's global state."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ftrlcvx.experiments._statistics import confidence_interval
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under colour blindness, less the faint yellow.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "--", "-.", ":")
+
+
+def new_figure(width: float = 6.4, height: float = 4.2) -> Figure:
+    """Return an empty figure, sized in inches."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), dpi=150, layout="constrained")
+
+
+def axes_or_new(ax: Axes | None) -> tuple[Figure, Axes]:
+    """Return the caller's axes, or those of a new figure, with the figure that holds them."""
+    if ax is None:
+        ax = new_figure().add_subplot()
+    return ax.figure.figure, ax  # Through a subfigure, if it is in one.
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Return the colour and dashes of a plot's index-th line. The first 28 all differ."""
+    return {"color": PALETTE[index % len(PALETTE)], "linestyle": _DASHES[index % len(_DASHES)]}
+
+
+def add_legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], **options: Any) -> None:
+    """Add a legend that shows names as typed: `$` starts no formula, and `_` hides no entry."""
+    legend = ax.legend(handles, ["name"] * len(handles), frameon=False, **options)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False, usetex=False)
+
+
+def label_axes(ax: Axes, quantity: str) -> None:
+    """Dress axes that show a quantity against the round."""
+    ax.set(xlabel="round", ylabel=quantity)
+    ax.margins(x=0)
+    ax.grid(alpha=0.25, linewidth=0.6)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def draw_regret(
+    ax: Axes,
+    rounds: ArrayLike,
+    curves: Mapping[str, ArrayLike],
+    *,
+    log: bool = False,
+    confidence: float = 0.95,
+) -> None:
+    """Draw each named regret curve: one run, or the mean of a row per run with its confidence band.
+
+    On log-log axes a mean that is not positive leaves a gap, and a band that reaches zero runs off
+    the bottom.
+    """
+    rounds = np.asarray(rounds)
+    estimates = [confidence_interval(np.atleast_2d(runs), confidence) for runs in curves.values()]
+    lines = []
+    for index, (mean, low, high) in enumerate(estimates):
+        style = line_style(index)
+        lines += ax.plot(rounds, np.where(mean > 0, mean, np.nan) if log else mean, **style)
+        ax.fill_between(rounds, low, high, color=style["color"], alpha=0.16, linewidth=0)
+    if log:
+        ax.set_xscale("log")
+        shown = np.concatenate([mean[mean > 0] for mean, _, _ in estimates])
+        if shown.size:
+            ax.set_yscale("log")
+            ax.set_ylim(bottom=shown.min() / 1.5)
+    label_axes(ax, "regret")
+    add_legend(ax, lines, list(curves), loc="upper left")

@@ -1,0 +1,101 @@
+"""The record of one simulated run."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ftrlcvx.experiments._plots import (
+    PALETTE,
+    add_legend,
+    axes_or_new,
+    draw_regret,
+    label_axes,
+    line_style,
+)
+from polytopes._arrays import Indices, Matrix, Vector
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """What `simulate` returns. Losses and regret are sums of the environment's means.
+
+    Attributes:
+        rounds: The rounds that were recorded: about 100 evenly spaced ones, and 20 per decade with
+            every power of ten. The last is the horizon.
+        regret: The pseudo-regret after each of them, against the best fixed action up to then.
+        loss: The learner's loss over the whole run.
+        best_loss: The loss of the best fixed action over the whole run.
+        best_action: That action, as a 0/1 vector.
+        marginals: The learner's x_t, a row per recorded round. Like `bound`, it is None unless
+            diagnostics were asked for and the learner has marginals.
+        bound: The running sum of the paper's lemma, which bounds the hybrid method's regret up to
+            a constant: sum_t t^(-1/2) sum_i min(sqrt(x_ti), (1 - x_ti)(1 + log(1 / (1 - x_ti)))).
+    """
+
+    rounds: Indices
+    regret: Vector
+    loss: float
+    best_loss: float
+    best_action: Vector
+    marginals: Matrix | None = None
+    bound: Vector | None = None
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.rounds[-1]:,} rounds, regret {self.regret[-1]:.6g}>"
+
+    def plot(self, *, log: bool = False, ax: Axes | None = None) -> Figure:
+        """Plot regret over time, with the lemma's running sum if it was recorded.
+
+        Args:
+            log: Whether both axes are logarithmic.
+            ax: The axes to draw on. The default is a new figure.
+        """
+        figure, ax = axes_or_new(ax)
+        curves = {"regret": self.regret}
+        if self.bound is not None:
+            curves["the lemma's sum (a bound up to a constant)"] = self.bound
+        draw_regret(ax, self.rounds, curves, log=log)
+        return figure
+
+    def plot_marginals(
+        self, labels: Sequence[Hashable] | None = None, *, ax: Axes | None = None
+    ) -> Figure:
+        """Plot each coordinate's probability over time, naming the seven that end highest.
+
+        Args:
+            labels: The coordinates' names, such as `polytope.labels`. The default numbers them.
+            ax: The axes to draw on. The default is a new figure.
+        """
+        if self.marginals is None:
+            raise ValueError(
+                "this run has no marginals: simulate an FTRL learner with diagnostics=True"
+            )
+        dim = self.marginals.shape[1]
+        names = [str(label) for label in (range(dim) if labels is None else labels)]
+        if len(names) != dim:
+            raise ValueError(f"labels must name all {dim} coordinates, not {len(names)}")
+        figure, ax = axes_or_new(ax)
+        named, others = np.split(np.argsort(-self.marginals[-1], kind="stable"), [len(PALETTE)])
+        # One line broken by NaN: a line for each would take minutes on a large set.
+        ax.plot(
+            np.tile(np.append(self.rounds, np.nan), others.size),
+            np.pad(self.marginals.T[others], [(0, 0), (0, 1)], constant_values=np.nan).ravel(),
+            color="0.75",
+            linewidth=0.7,
+        )
+        lines = [
+            ax.plot(self.rounds, self.marginals[:, coordinate], **line_style(rank))[0]
+            for rank, coordinate in enumerate(named)
+        ]
+        ax.set(xscale="log", ylim=(-0.02, 1.02))
+        label_axes(ax, "probability of being played")
+        add_legend(ax, lines, [names[i] for i in named], loc="upper left", bbox_to_anchor=(1, 1))
+        return figure

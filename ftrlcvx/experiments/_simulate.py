@@ -1,0 +1,123 @@
+"""Running one learner against one environment."""
+
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from ftrlcvx.experiments._environment import Environment, Stream, check_environment
+from ftrlcvx.experiments._noise import distinct_rows
+from ftrlcvx.experiments._players import OnRound, Player, SupportsPlay, check_learner
+from ftrlcvx.experiments._regret import Ledger, lemma_terms, recorded_rounds
+from ftrlcvx.experiments._run import Run
+from polytopes import Polytope
+from polytopes._arrays import Matrix, as_count
+
+# Rounds times coordinates in a block. Its few arrays stay in the processor's cache, numpy's cost
+# per call is spread thin, and the compiled loop comes back for Ctrl-C many times a second.
+_BLOCK_CELLS = 2**15
+
+
+def simulate(
+    learner: SupportsPlay,
+    environment: Environment,
+    horizon: int,
+    *,
+    seed: Any = None,
+    progress: bool = False,
+    diagnostics: bool = False,
+    on_round: OnRound | None = None,
+) -> Run:
+    """Let a learner play against an environment, and record its pseudo-regret.
+
+        Rounds run in the learner's compiled loop when it has one and the environment is oblivious. The
+        run is the same either way, and afterwards the learner can go on with `select` and `update`.
+
+        Args:
+            learner: A learner, or any object with `polytope`, `select()` and `update(action, losses)`.
+            environment: The source of the losses. It starts at its first round.
+            horizon: The number of rounds.
+            seed: Anys the environment, independently of a learner that has the same seed.
+            progress: Whether to show a progress bar.
+            diagnostics: Whether to record `Run.marginals` and `Run.bound`.
+            on_round: `on_round(action, losses)` is called after each round, with the losses of all
+                coordinates. Rounds then run step by step.
+
+        >>> from ftrlcvx.experiments import Stochastic
+        >>> from ftrlcvx.learners import FTRL
+    from polytopes import MSet
+        >>> run = simulate(FTRL(MSet(3, 1), seed=0), Stochastic([0.5, -0.5, 0.5]), 20, seed=0)
+        >>> run.best_action, run.best_loss
+        (array([0., 1., 0.]), -10.0)
+    """
+    polytope = check_learner(learner)
+    horizon = as_count(horizon, "horizon", least=1)
+    if not (on_round is None or callable(on_round)):
+        raise TypeError(f"on_round must be a function on_round(action, losses), not {on_round!r}")
+    stream = start_stream(environment, polytope, horizon, seed)
+    block = 1 if stream.adaptive else max(1, _BLOCK_CELLS // polytope.dim)
+    ledger = Ledger(polytope.dim)
+    trace = _Trace(getattr(learner, "round", 0)) if diagnostics else None
+    rounds, regret = recorded_rounds(horizon), []
+    with tqdm(total=horizon, unit="round", unit_scale=True, disable=not progress) as bar:
+        player = Player(learner, stream, on_round, bar.update)
+        for stop in rounds.tolist():
+            while player.round < stop:
+                losses, means = _draw(stream, min(block, stop - player.round), polytope.dim)
+                marginals = None if trace is None else np.full(losses.shape, np.nan)
+                ledger.add(player.play(losses, marginals), means)
+                if trace is not None and marginals is not None:
+                    trace.add(marginals, record=player.round == stop)
+            best = polytope._vertex(ledger.totals)
+            regret.append(ledger.regret(best))
+    loss, best_loss = float(ledger.played.sum()), float(ledger.totals @ best)
+    return Run(rounds, np.array(regret), loss, best_loss, best, **(trace.fields() if trace else {}))
+
+
+def start_stream(environment: Environment, polytope: Polytope, horizon: int, seed: Any) -> Stream:
+    """Start an environment, or refuse one that does not cover the set and the horizon."""
+    check_environment(environment)
+    # Seeded at one remove, so that its numbers are not those of a learner with the same seed.
+    rng = np.random.default_rng(np.random.default_rng(seed).integers(2**63, size=4))
+    stream = environment.start(rng, polytope.labels)
+    if stream.length is not None and horizon > stream.length:
+        raise ValueError(
+            f"the horizon is {horizon}, but the environment has only {stream.length} rounds"
+        )
+    return stream
+
+
+def _draw(stream: Stream, count: int, dim: int) -> tuple[Matrix, Matrix]:
+    """Draw a block, with the losses laid out as the compiled loop takes them."""
+    losses, means = (np.asarray(block, dtype=np.float64) for block in stream.draw(count))
+    if not losses.shape == means.shape == (count, dim):
+        raise ValueError(
+            f"the environment must draw losses and means of shape {(count, dim)}, a row per round "
+            f"and a column per coordinate, not {losses.shape} and {means.shape}"
+        )
+    if not (np.isfinite(losses).all() and np.isfinite(distinct_rows(means)).all()):
+        raise ValueError("the environment drew a loss or a mean that is NaN or infinite")
+    return np.require(losses, requirements="CW"), means
+
+
+class _Trace:
+    """The marginals and the lemma's running sum, at the recorded rounds."""
+
+    def __init__(self, rounds_before: int) -> None:
+        self._round = rounds_before
+        self._sum = 0.0
+        self._marginals: list[Matrix] = []
+        self._sums: list[float] = []
+
+    def add(self, marginals: Matrix, *, record: bool) -> None:
+        first, self._round = self._round + 1, self._round + len(marginals)
+        self._sum += lemma_terms(marginals, np.arange(first, self._round + 1)).sum()
+        if record:
+            self._marginals.append(marginals[-1].copy())
+            self._sums.append(self._sum)
+
+    def fields(self) -> dict[str, Matrix]:
+        """Return what a `Run` holds of it: nothing, if the learner gave no marginals."""
+        if np.isnan(self._sum):
+            return {}
+        return {"marginals": np.array(self._marginals), "bound": np.array(self._sums)}

@@ -1,0 +1,215 @@
+"""The output folder of a comparison: a manifest, and a JSON file for each finished run.
+
+docs/experiments.md describes the format. Every later release must go on reading version 1.
+"""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ftrlcvx.experiments._environment import Environment
+from ftrlcvx.experiments._fingerprint import fingerprint
+from ftrlcvx.experiments._players import SupportsPlay
+from ftrlcvx.experiments._regret import recorded_rounds
+from ftrlcvx.experiments._run import Run
+from ftrlcvx.learners._atomic import replacing
+from polytopes._arrays import as_count, as_real, as_vector
+
+_VERSION = 1
+_MANIFEST_FORMAT = "ftrlcvx-comparison"
+_RUN_FORMAT = "ftrlcvx-run"
+_SHARED_SETTINGS = {
+    "horizon": "horizon",
+    "seed": "seed",
+    "environment": "environment",
+    "rounds": "grid of recorded rounds",
+}
+
+
+class Store:
+    """A folder of results. Nothing is written until `admit` accepts an experiment."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self._folder = Path(folder)
+        self._path = self._folder / "manifest.json"
+        self._manifest: dict[str, Any] = {}
+        if self._path.exists():
+            with _opened(self._path, _MANIFEST_FORMAT) as manifest:
+                self._manifest = _checked_manifest(manifest)
+
+    @property
+    def seed(self) -> int | None:
+        """The stored comparison's seed, if there is one."""
+        return self._manifest.get("seed")
+
+    @property
+    def names(self) -> list[str]:
+        """The learners that have a finished run."""
+        return [name for name in self._manifest.get("learners", ()) if self._files(name)]
+
+    def admit(
+        self,
+        learners: Mapping[str, SupportsPlay],
+        environment: Environment,
+        horizon: int,
+        seed: int,
+    ) -> None:
+        """Enter an experiment in the manifest, unless its runs would mix with another's."""
+        manifest: dict[str, Any] = {
+            "written_by": _release(),
+            "horizon": horizon,
+            "seed": seed,
+            "environment": fingerprint(environment),
+            "rounds": recorded_rounds(horizon).tolist(),
+        }
+        entries = {
+            name: {
+                "dim": learner.polytope.dim,
+                "set": fingerprint(learner.polytope),
+                "learner": fingerprint(learner),
+            }
+            for name, learner in learners.items()
+        }
+        stored = {name: self._manifest["learners"][name] for name in self.names}
+        if stored:
+            self._refuse_other_settings(manifest)
+            self._refuse_other_learners(entries, stored)
+        self._manifest = manifest | {"learners": stored | entries}
+        (self._folder / "runs").mkdir(parents=True, exist_ok=True)
+        _write(self._path, _MANIFEST_FORMAT, self._manifest)
+
+    def write(self, name: str, number: int, run: Run) -> None:
+        """Keep a finished run."""
+        record = {
+            "learner": name,
+            "run": number,
+            "settings": self._settings(name),
+            "loss": run.loss,
+            "best_loss": run.best_loss,
+            "best_action": np.flatnonzero(run.best_action).tolist(),
+            "regret": run.regret.tolist(),
+        }
+        _write(self._folder / "runs" / f"{_stem(name)}-{number}.json", _RUN_FORMAT, record)
+
+    def read(self, name: str, *, below: float = np.inf) -> dict[int, Run]:
+        """Return a learner's finished runs by number."""
+        files = self._files(name).items()
+        return {number: self._run(path, name, number) for number, path in files if number < below}
+
+    def _run(self, path: Path, name: str, number: int) -> Run:
+        rounds = np.array(self._manifest["rounds"], dtype=np.int64)
+        with _opened(path, _RUN_FORMAT) as record:
+            identity = (record["learner"], record["run"], record["settings"])
+            if identity != (name, number, self._settings(name)):
+                raise ValueError("it belongs to another run or another experiment")
+            best_action = np.zeros(self._manifest["learners"][name]["dim"])
+            best_action[[as_count(index, "best_action") for index in record["best_action"]]] = 1
+            regret = as_vector(record["regret"], None, "regret")
+            if regret.size != rounds.size:
+                raise ValueError(f"it has {regret.size} regrets for {rounds.size} rounds")
+            loss, best_loss = (as_real(record[key], key) for key in ("loss", "best_loss"))
+        return Run(rounds, regret, loss, best_loss, best_action)
+
+    def _files(self, name: str) -> dict[int, Path]:
+        paths = (self._folder / "runs").glob(f"{_stem(name)}-*.json")
+        numbered = {path.stem.partition("-")[2]: path for path in paths}
+        return {int(number): path for number, path in numbered.items() if number.isdecimal()}
+
+    def _settings(self, name: str) -> str:
+        """Digest what a run depends on, so that a file copied from elsewhere is noticed."""
+        entry = self._manifest["learners"][name]
+        shared = (self._manifest[key] for key in ("horizon", "seed", "environment"))
+        return _stem(" ".join(map(str, (*shared, entry["set"], entry["learner"]))))
+
+    def _refuse_other_settings(self, manifest: Mapping[str, Any]) -> None:
+        for key, words in _SHARED_SETTINGS.items():
+            before, now = self._manifest[key], manifest[key]
+            if before != now:
+                values = f" ({before}, not {now})" if isinstance(now, int) else ""
+                raise self._refusal(f"another {words}{values}")
+
+    def _refuse_other_learners(self, entries: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
+        if not {entry["set"] for entry in entries.values()} & {e["set"] for e in stored.values()}:
+            raise self._refusal("another action set")
+        for name, entry in entries.items():
+            if stored.get(name, entry) != entry:
+                changed = "action set" if stored[name]["set"] != entry["set"] else "learner"
+                raise self._refusal(
+                    f"another {changed} under the name {name!r}",
+                    f"rename the learner, delete its runs (runs/{_stem(name)}-*.json), or ",
+                )
+
+    def _refusal(self, difference: str, remedies: str = "") -> ValueError:
+        message = (
+            f"{self._folder} holds results for {difference}: {remedies}use a new output folder"
+        )
+        if (writer := self._manifest["written_by"]) != _release():
+            message += f". It was written by {writer}, where the same code can look different"
+        return ValueError(message)
+
+
+def read_results(folder: str | os.PathLike[str]) -> tuple[dict[str, dict[int, Run]], int]:
+    """Return a folder's finished runs, by learner and number, and its seed."""
+    store = Store(folder)
+    if store.seed is None:
+        raise FileNotFoundError(f"{folder} is not the output of compare: it has no manifest.json")
+    if not store.names:
+        raise ValueError(f"{folder} holds no finished run yet")
+    return {name: store.read(name) for name in store.names}, store.seed
+
+
+def _release() -> str:
+    python = sys.version_info
+    return f"ftrlcvx {metadata.version('ftrlcvx')} on Python {python.major}.{python.minor}"
+
+
+def _stem(text: str) -> str:
+    """Stand in for any text in a file's name, on any file system."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def _checked_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    horizon = as_count(manifest["horizon"], "horizon", least=1)
+    rounds = [as_count(value, "a round", least=1) for value in manifest["rounds"]]
+    if rounds != sorted(set(rounds)) or rounds[-1] != horizon:
+        raise ValueError("its rounds do not rise to its horizon")
+    return {
+        "written_by": manifest["written_by"],
+        "horizon": horizon,
+        "seed": as_count(manifest["seed"], "seed"),
+        "environment": manifest["environment"],
+        "rounds": rounds,
+        "learners": {
+            name: {"dim": as_count(e["dim"], "dim"), "set": e["set"], "learner": e["learner"]}
+            for name, e in dict(manifest["learners"]).items()
+        },
+    }
+
+
+@contextmanager
+def _opened(path: Path, kind: str) -> Iterator[dict[str, Any]]:
+    """Parse one of our files. Any flaw found while it is in use is reported with its name."""
+    try:
+        record = json.loads(path.read_text(encoding="utf-8"))
+        if not isinstance(record, dict) or record.get("format") != kind:
+            raise ValueError(f"it is not a {kind} file")
+        if as_count(record["version"], "version", least=1) > _VERSION:
+            raise ValueError(f"its version, {record['version']}, needs a newer ftrlcvx")
+        yield record
+    except (ValueError, TypeError, LookupError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"cannot read {path}: {cause}") from None
+
+
+def _write(path: Path, kind: str, record: Mapping[str, Any]) -> None:
+    text = json.dumps({"format": kind, "version": _VERSION, **record}, allow_nan=False)
+    with replacing(path) as file:
+        file.write(f"{text}\n".encode())
