@@ -2,11 +2,19 @@
 
 from polytopes._base import Polytope
 from polytopes._cardinality import AtMost, Hypercube, MSet
+from polytopes._constraints import from_constraints
+from polytopes._cvxpy import from_cvxpy
 from polytopes._decomposition import Decomposition
 from polytopes._description import Description
 from polytopes._errors import OracleError, OutsideError
+from polytopes._files import read_graph
+from polytopes._matchings import Matchings
+from polytopes._model import read_model
 from polytopes._oracle import from_oracle
 from polytopes._paths import Paths
+from polytopes._product import Product
+from polytopes._rankings import Rankings
+from polytopes._spanning_trees import SpanningTrees
 from polytopes._vertices import from_vertices
 
 __all__ = [
@@ -15,10 +23,18 @@ __all__ = [
     "Description",
     "Hypercube",
     "MSet",
+    "Matchings",
     "OracleError",
     "OutsideError",
     "Paths",
     "Polytope",
+    "Product",
+    "Rankings",
+    "SpanningTrees",
+    "from_constraints",
+    "from_cvxpy",
     "from_oracle",
     "from_vertices",
+    "read_graph",
+    "read_model",
 ]

@@ -42,6 +42,7 @@ class Polytope(ABC):
     """
 
     dim: int
+    _last_projection: tuple[Vector, Decomposition] | None = None
 
     def __init__(self, dim: int, labels: Iterable[Hashable] | None = None) -> None:
         self.dim = as_count(dim, "the number of coordinates", least=1)
@@ -140,12 +141,16 @@ class Polytope(ABC):
         if self._hull is None:
             from polytopes._projection import decompose_by_oracle
 
-            return decompose_by_oracle(self, x)
+            # A projection takes many oracle calls, and draws often come from one point in a row.
+            last = self._last_projection
+            if last is None or not np.array_equal(last[0], x):
+                last = self._last_projection = x.copy(), decompose_by_oracle(self, x)
+            return last[1]
         return _peeling.decompose(self._hull, self._vertex, x)
 
     def _sample(self, x: Vector, rng: np.random.Generator) -> Vector:
-        if self._hull is None:
-            return self._decompose(x).sample(rng)
+        if self._hull is None or type(self).decompose is not Polytope.decompose:
+            return self.decompose(x).sample(rng)
         return _peeling.sample(self._hull, self._vertex, x, rng)
 
     @cached_property

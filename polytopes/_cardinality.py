@@ -83,7 +83,7 @@ class MSet(_Cardinality):
 
     def description(self) -> Description:
         """Return the one equality."""
-        return Description(A_eq=np.ones((1, self.dim)), b_eq=[self.m])
+        return Description(A_eq=np.ones((1, self.dim)), b_eq=[self.m], capped=self.m <= 1)
 
 
 class AtMost(_Cardinality):
@@ -105,7 +105,7 @@ class AtMost(_Cardinality):
 
     def description(self) -> Description:
         """Return the one inequality."""
-        return Description(A_ub=np.ones((1, self.dim)), b_ub=[self.m])
+        return Description(A_ub=np.ones((1, self.dim)), b_ub=[self.m], capped=self.m <= 1)
 
 
 class Hypercube(Compilable):

@@ -25,6 +25,7 @@ class Description:
         A_ub: The inequalities' coefficients.
         b_ub: Their right-hand sides.
         dim: The number of coordinates. It is needed only if there is no matrix.
+        capped: Promises that the rows and x >= 0 already imply x <= 1, so solvers may leave it out.
 
     Examples:
         >>> simplex = Description(A_eq=[[1, 1, 1]], b_eq=[1])
@@ -36,6 +37,7 @@ class Description:
     b_eq: Vector
     A_ub: sparse.csr_array
     b_ub: Vector
+    capped: bool
 
     def __init__(
         self,
@@ -45,6 +47,7 @@ class Description:
         b_ub: ArrayLike | None = None,
         *,
         dim: int | None = None,
+        capped: bool = False,
     ) -> None:
         given = {"eq": _as_rows(A_eq, b_eq, "eq"), "ub": _as_rows(A_ub, b_ub, "ub")}
         widths = {f"A_{kind}": rows[0].shape[1] for kind, rows in given.items() if rows}
@@ -59,11 +62,19 @@ class Description:
             matrix, sides = rows or (sparse.csr_array((0, max(widths.values()))), np.zeros(0))
             object.__setattr__(self, f"A_{kind}", matrix)
             object.__setattr__(self, f"b_{kind}", frozen(sides))
+        object.__setattr__(self, "capped", as_flag(capped, "capped"))
 
     @property
     def dim(self) -> int:
         """The number of coordinates."""
         return int(self.A_eq.shape[1])
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """Return True or False. Anything else, such as the text "no", is refused."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def _as_rows(

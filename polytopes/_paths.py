@@ -70,8 +70,8 @@ class Paths(Compilable):
         ):
             warnings.warn(
                 f"the graph has cycles, so only paths that never move away from {target!r} are "
-                f"kept, which leaves {len(self.dropped)} of its edges out (see .dropped). Distance "
-                "was counted in hops: pass weight= to measure it by an edge attribute",
+                f"kept (edges lost: {len(self.dropped)}, see .dropped). Distance was counted in "
+                "hops: pass weight= to measure it by an edge attribute",
                 stacklevel=2,
             )
 
@@ -101,7 +101,8 @@ class Paths(Compilable):
         entries = (np.concatenate([tails, heads]), np.tile(edges, 2))
         supply = np.zeros(len(self._nodes))
         supply[[0, -1]] = 1, -1
-        return Description(sparse.csr_array((signs, entries), (supply.size, self.dim)), supply)
+        incidence = sparse.csr_array((signs, entries), shape=(supply.size, self.dim))
+        return Description(A_eq=incidence, b_eq=supply, capped=True)
 
     def nodes(self, action: ArrayLike) -> tuple[Hashable, ...]:
         """Return the nodes that a path, given as a 0/1 vector, visits from source to target."""

@@ -13,3 +13,21 @@ MAX_DIM = 10_000_000
 
 # A decomposition's vertices are a dense array: this many entries take 1 GiB.
 MAX_DECOMPOSITION_ENTRIES = 2**27
+
+# The bipartite oracle fills a dense table, one side by the other: this many entries take 256 MiB.
+MAX_ASSIGNMENT_ENTRIES = 2**25
+
+# The general matching oracle is cubic and in pure Python: beyond this one call takes minutes.
+MAX_BLOSSOM_NODES = 5_000
+
+# How far HiGHS may leave a constraint, an integer or the optimum. Its defaults are 1e-7 to 1e-4;
+# it accepts down to 1e-10, but that is the rounding error of the largest rows it is given.
+FEASIBILITY = 1e-9
+
+# HiGHS's tolerances are absolute. It gets costs of this size, and rows of at most this size, so
+# that FEASIBILITY is a few units in their last place.
+HIGHS_SCALE = 2.0**20
+
+# Seconds that one call of HiGHS may take by default. A round needs several calls, so a set that
+# is this slow is of no use for learning.
+TIME_LIMIT = 60.0
