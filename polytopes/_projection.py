@@ -1,0 +1,90 @@
+"""Decomposing a point of a set that is known only by its oracle, by projecting onto the hull."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from polytopes._arrays import Vector
+from polytopes._decomposition import Decomposition
+from polytopes._errors import OutsideError
+from polytopes._mixture import Mixture, Objective, Slopes
+from polytopes._mixture_search import generate
+from polytopes._tolerances import NOISE
+
+if TYPE_CHECKING:
+    from polytopes._base import Polytope
+
+# A coordinate below this counts as 0, so that its reciprocal can be squared.
+_SMALLEST = 1e-150
+# The reward for a coordinate that is 1. It outweighs rounding, so that every action has it, yet
+# leaves alone an action of weight 1e-20 that lacks it, and whose absence 1.0 cannot show.
+_PULL_TO_ONE = 1e-10
+# The most terms of an inequality that a message spells out.
+_TERMS_SHOWN = 40
+
+
+def decompose_by_oracle(polytope: "Polytope", x: Vector) -> Decomposition:
+    """Write a point of the unit cube as a mixture of at most dim + 1 actions.
+
+    The mixture's mean y minimises sum_i (y_i - x_i)^2 / x_i. So it is x if x is in the hull, to
+    relative accuracy, and noise in x is borne by the large coordinates.
+
+    Raises:
+        OutsideError: If an inequality shows x to be further than noise from the hull.
+    """
+    zero = x < _SMALLEST
+    # No other coordinate pulls harder than 1, so a charge of dim keeps the zeros at 0.
+    cost = x.size * zero - _PULL_TO_ONE * (x == 1)
+    start = Mixture.of(polytope._vertex(-np.log(np.maximum(x, _SMALLEST))))
+    mixture = _project(polytope, x, np.where(zero, 1.0, x), cost, start)
+    error = np.abs(mixture.x - x).max()
+    if error > NOISE:
+        nearest = _project(polytope, x, np.ones(x.size), np.zeros(x.size), mixture)
+        _refuse_if_separated(polytope, x, x - nearest.x)
+        # Relative accuracy is worth a somewhat larger absolute error.
+        if error > 10 * np.abs(nearest.x - x).max():
+            mixture = nearest
+    kept = (mixture.weights > 0) & (mixture.vertices @ zero == 0)
+    weights = mixture.weights[kept]
+    return Decomposition(weights / weights.sum(), mixture.vertices[kept])
+
+
+def _project(
+    polytope: "Polytope", x: Vector, spread: Vector, cost: Vector, start: Mixture
+) -> Mixture:
+    """Minimise <cost, y> + sum_i (y_i - x_i)^2 / (2 spread_i) over the hull."""
+    second = 1 / spread
+
+    def slopes(y: Vector, rest: Vector) -> Slopes:
+        first = (y - x) * second
+        return Slopes(first, second, 1 + np.abs(first))
+
+    return generate(Objective(cost, slopes), polytope._vertex, start)[0]
+
+
+def _refuse_if_separated(polytope: "Polytope", x: Vector, normal: Vector) -> None:
+    """Look for an inequality along `normal` that x breaks, with coefficients as round as can be."""
+    largest = np.abs(normal).max()
+    if largest <= NOISE:
+        return
+    for resolution in (1, 2, 3, 4, 5, 6, 10, 100, 10_000, 1_000_000):
+        coefficients = np.rint(resolution * normal / largest)
+        bound = coefficients @ polytope._vertex(-coefficients)
+        if coefficients @ x - bound > NOISE * np.abs(coefficients).sum():
+            raise OutsideError(
+                f"the point is outside the set: every action satisfies "
+                f"{_sum_text(polytope, coefficients)} <= {bound + 0.0:.0f}, "
+                f"but the point gives {coefficients @ x:.10g}"
+            )
+
+
+def _sum_text(polytope: "Polytope", coefficients: Vector) -> str:
+    """Write a linear form with whole coefficients, such as `x['a'] - 2 x['b']`."""
+    terms = []
+    for index in np.flatnonzero(coefficients):
+        value = coefficients[index]
+        factor = "" if abs(value) == 1 else f"{abs(value):.0f} "
+        terms.append(f"{'+' if value > 0 else '-'} {factor}x[{polytope.labels[index]!r}]")
+    if len(terms) > _TERMS_SHOWN:
+        terms[_TERMS_SHOWN:] = [f"+ ({len(terms) - _TERMS_SHOWN} more terms)"]
+    return " ".join(terms).removeprefix("+ ")
