@@ -30,7 +30,7 @@ class CombUCB(Learner):
 
     Examples:
         >>> import polytopes
-        >>> learner = CombUCB(polytopes.MSet(3, 1, labels="abc"), seed=0)
+        >>> learner = CombUCB(polytopes.MSet(3, 1, labels=["a", "b", "c"]), seed=0)
         >>> for _ in range(3):
         ...     learner.update(learner.select(), {"a": 1, "b": -1, "c": 1})
         >>> learner.select().labels

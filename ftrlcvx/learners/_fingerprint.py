@@ -1,11 +1,7 @@
 """Telling whether a checkpoint belongs to a learner: same method, same set, same parts."""
 
-import hashlib
-import json
-import numbers
-import re
-from collections.abc import Collection, Hashable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +23,6 @@ class Fingerprint(NamedTuple):
     method: str
     loss_range: tuple[float, float]
     dim: int
-    labels: str
     signature: str
     probes: dict[str, Vector]
 
@@ -39,10 +34,8 @@ class Fingerprint(NamedTuple):
             return f"its method is {saved.method}, not {self.method}"
         if saved.dim != self.dim:
             return f"its action set has {saved.dim} coordinates, not {self.dim}"
-        if saved.labels != self.labels:
-            return "its action set has other labels, or the same in another order"
         if saved.signature != self.signature:
-            return "its action set has the same coordinates but other actions"
+            return "its action set has other actions, other labels, or its labels in another order"
         if saved.loss_range != self.loss_range:
             return f"its loss_range is {saved.loss_range}, not {self.loss_range}"
         changed = [
@@ -63,23 +56,3 @@ def _agree(probe: Vector, saved: Vector | None) -> bool:
         return False
     floor = PROBE_FLOOR * np.abs(saved[np.isfinite(saved)]).max(initial=0.0)
     return np.allclose(probe, saved, rtol=PROBE_TOLERANCE, atol=floor, equal_nan=True)
-
-
-def digest_labels(labels: Iterable[Hashable]) -> str:
-    """Digest labels so that equal ones, such as 1 and numpy's 1, agree in every process."""
-    return hashlib.sha256(json.dumps([_plain(label) for label in labels]).encode()).hexdigest()
-
-
-def _plain(label: Any) -> Any:
-    if label is None or isinstance(label, str):
-        return label
-    if isinstance(label, tuple):
-        return [_plain(part) for part in label]
-    if isinstance(label, frozenset):
-        return {"set": sorted(json.dumps(_plain(part)) for part in label)}
-    if isinstance(label, int | np.integer | np.bool_):
-        return int(label)
-    if isinstance(label, numbers.Real):
-        return int(float(label)) if float(label).is_integer() else float(label)
-    # Python's default text for an object holds its address, which no other process shares.
-    return {"text": re.sub(r" at 0x[0-9a-fA-F]+", "", str(label))}

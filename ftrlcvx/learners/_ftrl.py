@@ -51,7 +51,7 @@ class FTRL(Learner):
 
     Examples:
         >>> import polytopes
-        >>> learner = FTRL(polytopes.MSet(3, 1, labels="abc"), loss_range=(0, 10), seed=0)
+        >>> learner = FTRL(polytopes.MSet(3, 1, labels=["a", "b", "c"]), loss_range=(0, 10), seed=0)
         >>> for _ in range(50):
         ...     learner.update(learner.select(), {"a": 9, "b": 1, "c": 8})
         >>> bool(learner.marginals()[1] > 0.9)

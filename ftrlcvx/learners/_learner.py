@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ftrlcvx.learners import _checkpoint
 from ftrlcvx.learners._action import Action, Draw
 from ftrlcvx.learners._checkpoint import Arrays, Checkpoint
-from ftrlcvx.learners._fingerprint import Fingerprint, digest_labels
+from ftrlcvx.learners._fingerprint import Fingerprint
 from ftrlcvx.learners._loop import play
 from ftrlcvx.learners._losses import as_loss_range, observed_losses
 from ftrlcvx.solvers._compile import compiled
@@ -55,7 +55,12 @@ class Learner(ABC):
             raise TypeError(f"polytope must be a Polytope, not {type(polytope).__name__}")
         self._polytope = polytope
         self._loss_range = as_loss_range(loss_range)
-        self._rng = np.random.default_rng(seed)
+        try:
+            self._rng = np.random.default_rng(seed)
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                f"seed must be None, a whole number from 0 up, or a numpy Generator, not {seed!r}"
+            ) from None
         self._memory: Memory = {name: np.zeros(polytope.dim) for name in self._REMEMBERS}
         self._outstanding: dict[int, Draw] = {}
         # An array, so that the compiled loop advances it together with the rest of the state.
@@ -189,7 +194,7 @@ class Learner(ABC):
 
     @property
     def _compiles(self) -> bool:
-        """Whether `_play` can play any round. It cannot see a subclass's select or update."""
+        """Whether `_play` may be used. It would bypass a subclass's own select or update."""
         return (
             getattr(self.select, "__func__", None) is Learner.select
             and getattr(self.update, "__func__", None) is Learner.update
@@ -252,8 +257,8 @@ class Learner(ABC):
 
     def _fingerprint(self) -> Fingerprint:
         dim, probes = self._polytope.dim, self._probes()
-        return Fingerprint(self._METHOD, self._loss_range, dim, *self._set_digests, probes)
+        return Fingerprint(self._METHOD, self._loss_range, dim, self._signature, probes)
 
     @functools.cached_property
-    def _set_digests(self) -> tuple[str, str]:
-        return digest_labels(self._polytope.labels), self._polytope._signature().hex()
+    def _signature(self) -> str:
+        return self._polytope._signature().hex()

@@ -24,7 +24,7 @@ class Thompson(Learner):
 
     Examples:
         >>> import polytopes
-        >>> learner = Thompson(polytopes.MSet(3, 1, labels="abc"), seed=0)
+        >>> learner = Thompson(polytopes.MSet(3, 1, labels=["a", "b", "c"]), seed=0)
         >>> for _ in range(100):
         ...     learner.update(learner.select(), {"a": 1, "b": -1, "c": 1})
         >>> learner.select().labels
