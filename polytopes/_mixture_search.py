@@ -21,24 +21,20 @@ _RESERVE_PER_COORDINATE = 20
 _RESERVE_ENTRIES = 1_000_000
 # Several times what the hardest problems need: those with a different scale on every coordinate.
 _STEPS_PER_COORDINATE = 500
+# The vertices in use may fill this many entries. A step costs about as much as a product of two
+# such matrices, and a search from scratch takes ten steps per vertex.
+MAX_ENTRIES = 500_000
 # The gradient predicted after a Newton step is trusted to within this share of its change.
 _PREDICTION_ERROR = 1e-2
 # Departing from the heaviest vertex is charged this much of the least `Slopes.scale` per
 # coordinate, so that a gradient that is 0 but for rounding favours no vertex.
-TOLL = 1e-12
+_TOLL = 1e-14
 
 
 class Witness(NamedTuple):
-    """The oracle's last word.
-
-    Attributes:
-        price: The gradient, adjusted so that all the vertices in use cost the same.
-        query: What the oracle was asked. It has the same minimisers as `price`.
-        vertex: Its answer.
-    """
+    """The oracle's last word: `vertex` minimises `price`, and is no cheaper than those in use."""
 
     price: Vector
-    query: Vector
     vertex: Vector
 
 
@@ -60,20 +56,13 @@ def generate(
             return search.mixture(), witness
 
 
-def settle(objective: Objective, start: Mixture) -> Mixture:
-    """Minimise the objective over the hull of the given vertices alone, as `generate` does."""
-    search = _Search(objective, start)
-    search.settle()
-    return search.mixture()
-
-
 def _ask(oracle: Callable[[Vector], Vector], base: Vector, price: Vector) -> Witness:
     """Find the cheapest vertex, sparing the oracle needless calls and needlessly large prices."""
     away = 1 - 2 * base
     savings = np.maximum(-away * price, 0).sum()
     # A change that costs more than all the savings together is ruled out at any such price.
     query = away * np.minimum(away * price, 2 * savings)
-    return Witness(price, query, oracle(query) if savings > 0 else base)
+    return Witness(query, oracle(query) if savings > 0 else base)
 
 
 class _Search:
@@ -122,6 +111,11 @@ class _Search:
         """Make a new vertex a member if the price favours it, and say whether it did."""
         if (self.vertices == vertex).all(axis=1).any():
             return False
+        if self.members.size * vertex.size > MAX_ENTRIES:
+            raise StalledError(
+                f"the mixture needs over {self.members.size:,} actions of {vertex.size:,} "
+                "coordinates, which is too large for a set that gives only an oracle"
+            )
         self.vertices = np.vstack([self.vertices, vertex])
         self.differences = np.vstack([self.differences, vertex - self.base])
         self.last_use = np.append(self.last_use, self.steps - 1)
@@ -160,7 +154,7 @@ class _Search:
         change = self.slopes.second * self.step.move
         price = self.objective.cost + self.slopes.first + change
         price[span.pivots] -= span.rates(price)
-        toll = TOLL * self.slopes.scale.min() + _PREDICTION_ERROR * np.abs(change)
+        toll = _TOLL * self.slopes.scale.min() + _PREDICTION_ERROR * np.abs(change)
         return price + (1 - 2 * self.base) * toll
 
     def _candidates(self, price: Vector) -> Indices:

@@ -1,0 +1,74 @@
+"""Vertex generation by conic solves alone, for a regularizer that gives no derivatives."""
+
+from collections.abc import Callable
+
+import cvxpy as cp
+import numpy as np
+
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers._solution import SolverError
+from ftrlcvx.solvers._vertices_conic import MixtureProblem
+from polytopes._arrays import Matrix, Vector
+from polytopes._mixture import Mixture
+
+# A vertex must gain this share of the size of the data; less is the error of the multipliers.
+_WORTHWHILE = 1e-9
+# A gap above this share of the size of the data means that the conic solver went astray.
+_LARGEST_GAP = 1e-5
+# Every vertex is a column of the conic problem, so few unused ones are kept.
+_RESERVE_PER_COORDINATE = 2
+_SOLVES_PER_COORDINATE = 30
+
+
+def solve_unrefined(
+    regularizer: Regularizer,
+    oracle: Callable[[Vector], Vector],
+    kept: Mixture | None,
+    cost: Vector,
+    weights: Vector,
+    backend: str,
+) -> tuple[Mixture, float, cp.Problem]:
+    """Return the best mixture, a bound on its objective's excess, and the last conic problem."""
+    vertices = _cover(oracle, oracle(cost)[np.newaxis] if kept is None else kept.vertices)
+    size = np.abs(cost).max() + weights.max()
+    for _ in range(_SOLVES_PER_COORDINATE * (cost.size + 1)):
+        conic = MixtureProblem(regularizer, vertices, cost, weights, backend)
+        shares = np.abs(conic.solve(tight=True))
+        price = cost + conic.slopes
+        best = oracle(price)
+        if ((vertices - best) @ price).min() <= _WORTHWHILE * size:
+            break
+        vertices = np.vstack([best, vertices])
+    mixture = Mixture(vertices, shares / shares.sum()).independent()
+    x, rest = mixture.x, mixture.rest
+    overprices = (vertices - best) @ price
+    gap = mixture.weights @ overprices - min(overprices.min(), 0)
+    gap += _excess(regularizer, cost - price, weights, x, rest)
+    if not gap <= _LARGEST_GAP * size:
+        raise SolverError(f"the conic solves left a gap of {gap:.3g}")
+    return mixture.pruned(_RESERVE_PER_COORDINATE * cost.size), float(gap), conic.problem
+
+
+def _cover(oracle: Callable[[Vector], Vector], vertices: Matrix) -> Matrix:
+    """Add vertices until each coordinate is 0 in one and 1 in another, as the cones need."""
+    while (agreed := np.ptp(vertices, axis=0) == 0).any():
+        vertex = oracle(agreed * (2 * vertices[0] - 1))
+        if (vertex == vertices[0])[agreed].all():
+            raise SolverError("the oracle does not return an action that it returned before")
+        vertices = np.vstack([vertices, vertex])
+    return vertices
+
+
+def _excess(
+    regularizer: Regularizer, cost: Vector, weights: Vector, x: Vector, rest: Vector
+) -> float:
+    def values(z: Vector) -> Vector:
+        return cost * z + weights * regularizer.value(z, 1 - z)
+
+    low, high = np.zeros(x.size), np.ones(x.size)
+    with np.errstate(all="ignore"):
+        for _ in range(120):
+            left, right = (2 * low + high) / 3, (low + 2 * high) / 3
+            falling = values(left) > values(right)
+            low, high = np.where(falling, left, low), np.where(falling, high, right)
+        return float(np.maximum(values(np.minimum(x, 1)) - values(left), 0).sum())
