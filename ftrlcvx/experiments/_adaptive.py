@@ -26,10 +26,11 @@ class Adaptive(Environment):
         memory: How many of the latest actions it sees; all by default. With 0 the adversary is
             oblivious, and learners can run in their compiled loop.
 
-    >>> punish_repeats = Adaptive(lambda round, actions, rng: actions.sum(axis=0), memory=1)
-    >>> stream = punish_repeats.start(np.random.default_rng(0), labels="ab")
-    >>> stream.draw(1)[0], stream.observe(np.array([0.0, 1.0])), stream.draw(1)[0]
-    (array([[0., 0.]]), None, array([[0., 1.]]))
+    Examples:
+        >>> punish_repeats = Adaptive(lambda round, actions, rng: actions.sum(axis=0), memory=1)
+        >>> stream = punish_repeats.start(np.random.default_rng(0), labels="ab")
+        >>> stream.draw(1)[0], stream.observe(np.array([0.0, 1.0])), stream.draw(1)[0]
+        (array([[0., 0.]]), None, array([[0., 1.]]))
     """
 
     def __init__(

@@ -4,19 +4,17 @@ import os
 import secrets
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from functools import partial
 from typing import TypeAlias
-
-from tqdm.auto import tqdm
 
 from ftrlcvx.experiments._comparison import Comparison, seed_of_run
 from ftrlcvx.experiments._environment import Environment, check_environment
 from ftrlcvx.experiments._players import SupportsPlay, check_learner
+from ftrlcvx.experiments._progress import progress_bar
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.experiments._simulate import simulate, start_stream
 from ftrlcvx.experiments._store import Store
-from ftrlcvx.experiments._workers import process_pool, run_jobs
+from ftrlcvx.experiments._workers import run_jobs
 from polytopes._arrays import as_count
 
 Factory: TypeAlias = Callable[..., SupportsPlay]
@@ -49,14 +47,15 @@ def compare(
             folder that holds another experiment is refused.
         progress: Whether to show a progress bar.
 
-    >>> from functools import partial
-    >>> from ftrlcvx.experiments import Stochastic
-    >>> from ftrlcvx.learners import Thompson
-    >>> from polytopes import MSet
-    >>> learners = {"Thompson": partial(Thompson, MSet(3, 1))}
-    >>> results = compare(learners, Stochastic([0.5, -0.5, 0.5]), 100, runs=1, seed=0)
-    >>> results.runs["Thompson"][0].best_loss
-    -50.0
+    Examples:
+        >>> from functools import partial
+        >>> from ftrlcvx.experiments import Stochastic
+        >>> from ftrlcvx.learners import Thompson
+        >>> from polytopes import MSet
+        >>> learners = {"Thompson": partial(Thompson, MSet(3, 1))}
+        >>> results = compare(learners, Stochastic([0.5, -0.5, 0.5]), 100, runs=1, seed=0)
+        >>> results.runs["Thompson"][0].best_loss
+        -50.0
     """
     _check_factories(learners)
     check_environment(environment)
@@ -86,18 +85,16 @@ def compare(
         if number < counts[name] and number not in finished[name]
     }
     total = sum(counts.values())
-    with tqdm(total=total, initial=total - len(jobs), unit="run", disable=not progress) as bar:
+    with progress_bar(progress, total=total, initial=total - len(jobs), unit="run") as advance:
 
         def keep(key: tuple[str, int], run: Run) -> None:
             name, number = key
             finished[name][number] = run
             if store is not None:
                 store.write(name, number, run)
-            bar.update()
+            advance(1)
 
-        if jobs:
-            with process_pool(len(jobs)) if executor is None else nullcontext(executor) as pool:
-                run_jobs(jobs, pool, keep)
+        run_jobs(jobs, executor, keep)
     return Comparison(finished, seed)
 
 

@@ -34,11 +34,12 @@ class Corrupted(Environment):
         attack: `attack(round, losses)` returns the losses that the adversary wants shown in place
             of the true ones. The default negates them, which makes the best action look worst.
 
-    >>> from ftrlcvx.experiments import Stochastic
-    >>> environment = Corrupted(Stochastic([1.0]), budget=2.5)
-    >>> losses, means = environment.start(np.random.default_rng(0)).draw(3)
-    >>> losses.ravel(), means.ravel()
-    (array([-1. ,  0.5,  1. ]), array([1., 1., 1.]))
+    Examples:
+        >>> from ftrlcvx.experiments import Stochastic
+        >>> environment = Corrupted(Stochastic([1.0]), budget=2.5)
+        >>> losses, means = environment.start(np.random.default_rng(0)).draw(3)
+        >>> losses.ravel(), means.ravel()
+        (array([-1. ,  0.5,  1. ]), array([1., 1., 1.]))
     """
 
     def __init__(self, environment: Environment, budget: float, attack: Attack = _negate) -> None:

@@ -20,8 +20,9 @@ class TwoPoint:
         low: The smaller loss.
         high: The larger loss.
 
-    >>> TwoPoint(0, 5)(np.array([[0.0, 5.0]]), np.random.default_rng(0))
-    array([[0., 5.]])
+    Examples:
+        >>> TwoPoint(0, 5)(np.array([[0.0, 5.0]]), np.random.default_rng(0))
+        array([[0., 5.]])
     """
 
     low: float = -1.0
@@ -45,9 +46,10 @@ class Uniform:
         spread: The largest distance from the mean.
         relative: Whether `spread` is a fraction of the mean's size.
 
-    >>> losses = Uniform(0.5, relative=True)(np.full((99, 1), 10.0), np.random.default_rng(0))
-    >>> bool(5 <= losses.min() < losses.max() <= 15)
-    True
+    Examples:
+        >>> losses = Uniform(0.5, relative=True)(np.full((99, 1), 10.0), np.random.default_rng(0))
+        >>> bool(5 <= losses.min() < losses.max() <= 15)
+        True
     """
 
     spread: float
@@ -70,9 +72,10 @@ class Gaussian:
         cutoff: The largest distance from the mean, in units of `scale`. Learners need bounded
             losses, so their `loss_range` must reach this far.
 
-    >>> losses = Gaussian(0.25, cutoff=2)(np.zeros((999, 1)), np.random.default_rng(0))
-    >>> float(losses.max())
-    0.5
+    Examples:
+        >>> losses = Gaussian(0.25, cutoff=2)(np.zeros((999, 1)), np.random.default_rng(0))
+        >>> float(losses.max())
+        0.5
     """
 
     scale: float

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from ftrlcvx.experiments._environment import Stream
+from ftrlcvx.learners import Learner
 from polytopes import Polytope
 from polytopes._arrays import Matrix, Vector, as_vector, frozen
 
@@ -55,7 +56,7 @@ class Player:
     ) -> None:
         self._learner, self._stream = learner, stream
         self._on_round, self._on_progress = on_round, on_progress
-        self._is_ours = hasattr(learner, "_play")
+        self._is_ours = isinstance(learner, Learner)
         self._is_action = lru_cache(_REMEMBERED_ACTIONS)(self._ask_oracle)
         self.round = 0
         watched = stream.adaptive or on_round is not None

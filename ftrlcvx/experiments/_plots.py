@@ -65,20 +65,21 @@ def draw_regret(
     """Draw each named regret curve: one run, or the mean of a row per run with its confidence band.
 
     On log-log axes a mean that is not positive leaves a gap, and a band that reaches zero runs off
-    the bottom.
+    the bottom. If no mean is ever positive, the regret's axis stays linear.
     """
     rounds = np.asarray(rounds)
     estimates = [confidence_interval(np.atleast_2d(runs), confidence) for runs in curves.values()]
+    positive = np.concatenate([mean[mean > 0] for mean, _, _ in estimates])
+    log_regret = log and positive.size > 0
     lines = []
     for index, (mean, low, high) in enumerate(estimates):
         style = line_style(index)
-        lines += ax.plot(rounds, np.where(mean > 0, mean, np.nan) if log else mean, **style)
+        lines += ax.plot(rounds, np.where(mean > 0, mean, np.nan) if log_regret else mean, **style)
         ax.fill_between(rounds, low, high, color=style["color"], alpha=0.16, linewidth=0)
     if log:
         ax.set_xscale("log")
-        shown = np.concatenate([mean[mean > 0] for mean, _, _ in estimates])
-        if shown.size:
-            ax.set_yscale("log")
-            ax.set_ylim(bottom=shown.min() / 1.5)
+    if log_regret:
+        ax.set_yscale("log")
+        ax.set_ylim(bottom=positive.min() / 1.5)
     label_axes(ax, "regret")
     add_legend(ax, lines, list(curves), loc="upper left")

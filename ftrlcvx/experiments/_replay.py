@@ -16,9 +16,10 @@ class Replay(Environment):
         losses: A matrix whose columns follow the coordinates, or a pandas frame whose columns are
             matched to them by label, as `read_losses` does. It is copied.
 
-    >>> losses, means = Replay([[1, 2], [3, 4]]).start(np.random.default_rng(0)).draw(1)
-    >>> losses
-    array([[1., 2.]])
+    Examples:
+        >>> losses, means = Replay([[1, 2], [3, 4]]).start(np.random.default_rng(0)).draw(1)
+        >>> losses
+        array([[1., 2.]])
     """
 
     def __init__(self, losses: ArrayLike | pd.DataFrame) -> None:

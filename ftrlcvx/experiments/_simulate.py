@@ -1,15 +1,14 @@
 """Running one learner against one environment."""
 
-from typing import Any
-
 import numpy as np
-from tqdm.auto import tqdm
 
 from ftrlcvx.experiments._environment import Environment, Stream, check_environment
 from ftrlcvx.experiments._noise import distinct_rows
 from ftrlcvx.experiments._players import OnRound, Player, SupportsPlay, check_learner
+from ftrlcvx.experiments._progress import progress_bar
 from ftrlcvx.experiments._regret import Ledger, lemma_terms, recorded_rounds
 from ftrlcvx.experiments._run import Run
+from ftrlcvx.learners._learner import Seed
 from polytopes import Polytope
 from polytopes._arrays import Matrix, as_count
 
@@ -23,29 +22,30 @@ def simulate(
     environment: Environment,
     horizon: int,
     *,
-    seed: Any = None,
+    seed: Seed = None,
     progress: bool = False,
     diagnostics: bool = False,
     on_round: OnRound | None = None,
 ) -> Run:
     """Let a learner play against an environment, and record its pseudo-regret.
 
-        Rounds run in the learner's compiled loop when it has one and the environment is oblivious. The
-        run is the same either way, and afterwards the learner can go on with `select` and `update`.
+    Rounds run in the learner's compiled loop when it has one and the environment is oblivious. The
+    run is the same either way, and afterwards the learner can go on with `select` and `update`.
 
-        Args:
-            learner: A learner, or any object with `polytope`, `select()` and `update(action, losses)`.
-            environment: The source of the losses. It starts at its first round.
-            horizon: The number of rounds.
-            seed: Anys the environment, independently of a learner that has the same seed.
-            progress: Whether to show a progress bar.
-            diagnostics: Whether to record `Run.marginals` and `Run.bound`.
-            on_round: `on_round(action, losses)` is called after each round, with the losses of all
-                coordinates. Rounds then run step by step.
+    Args:
+        learner: A learner, or any object with `polytope`, `select()` and `update(action, losses)`.
+        environment: The source of the losses. It starts at its first round.
+        horizon: The number of rounds.
+        seed: Seeds the environment, independently of a learner that has the same seed.
+        progress: Whether to show a progress bar.
+        diagnostics: Whether to record `Run.marginals` and `Run.bound`.
+        on_round: `on_round(action, losses)` is called after each round, with the losses of all
+            coordinates. Rounds then run step by step.
 
+    Examples:
         >>> from ftrlcvx.experiments import Stochastic
         >>> from ftrlcvx.learners import FTRL
-    from polytopes import MSet
+        >>> from polytopes import MSet
         >>> run = simulate(FTRL(MSet(3, 1), seed=0), Stochastic([0.5, -0.5, 0.5]), 20, seed=0)
         >>> run.best_action, run.best_loss
         (array([0., 1., 0.]), -10.0)
@@ -59,8 +59,8 @@ def simulate(
     ledger = Ledger(polytope.dim)
     trace = _Trace(getattr(learner, "round", 0)) if diagnostics else None
     rounds, regret = recorded_rounds(horizon), []
-    with tqdm(total=horizon, unit="round", unit_scale=True, disable=not progress) as bar:
-        player = Player(learner, stream, on_round, bar.update)
+    with progress_bar(progress, total=horizon, unit="round", unit_scale=True) as advance:
+        player = Player(learner, stream, on_round, advance)
         for stop in rounds.tolist():
             while player.round < stop:
                 losses, means = _draw(stream, min(block, stop - player.round), polytope.dim)
@@ -74,7 +74,7 @@ def simulate(
     return Run(rounds, np.array(regret), loss, best_loss, best, **(trace.fields() if trace else {}))
 
 
-def start_stream(environment: Environment, polytope: Polytope, horizon: int, seed: Any) -> Stream:
+def start_stream(environment: Environment, polytope: Polytope, horizon: int, seed: Seed) -> Stream:
     """Start an environment, or refuse one that does not cover the set and the horizon."""
     check_environment(environment)
     # Seeded at one remove, so that its numbers are not those of a learner with the same seed.
@@ -97,7 +97,7 @@ def _draw(stream: Stream, count: int, dim: int) -> tuple[Matrix, Matrix]:
         )
     if not (np.isfinite(losses).all() and np.isfinite(distinct_rows(means)).all()):
         raise ValueError("the environment drew a loss or a mean that is NaN or infinite")
-    return np.require(losses, requirements="CW"), means
+    return np.require(losses, requirements=["C", "W"]), means
 
 
 class _Trace:

@@ -17,9 +17,10 @@ class Stochastic(Environment):
         noise: How losses are drawn around the means: +1 or -1 by default, `TwoPoint`, `Uniform`,
             `Gaussian`, a function `noise(means, rng)`, or None for the means themselves.
 
-    >>> losses, means = Stochastic([-1.0, 1.0]).start(np.random.default_rng(0)).draw(1)
-    >>> losses
-    array([[-1.,  1.]])
+    Examples:
+        >>> losses, means = Stochastic([-1.0, 1.0]).start(np.random.default_rng(0)).draw(1)
+        >>> losses
+        array([[-1.,  1.]])
     """
 
     def __init__(self, means: Values, noise: Noise | None = SIGNS) -> None:
@@ -52,10 +53,11 @@ class Phased(Environment):
         shift: One number, or one per coordinate. The default is 1 - max|means|, the most that
             keeps every mean in [-1, 1].
 
-    >>> losses, means = Phased([-0.25, 0.25]).start(np.random.default_rng(0)).draw(2)
-    >>> means
-    array([[ 0.5,  1. ],
-           [-1. , -0.5]])
+    Examples:
+        >>> losses, means = Phased([-0.25, 0.25]).start(np.random.default_rng(0)).draw(2)
+        >>> means
+        array([[ 0.5,  1. ],
+               [-1. , -0.5]])
     """
 
     def __init__(

@@ -1,10 +1,8 @@
 """Spreading jobs over an executor, and leaving nothing running when interrupted."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, Future, as_completed
-from contextlib import contextmanager
-from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import loky
 from threadpoolctl import threadpool_limits
@@ -12,42 +10,42 @@ from threadpoolctl import threadpool_limits
 _Key = TypeVar("_Key")
 _Result = TypeVar("_Result")
 
-
-@contextmanager
-def process_pool(most_workers: int) -> Iterator[Executor]:
-    """Start a process per core, which an error or Ctrl-C ends at once."""
-    pool = loky.ProcessPoolExecutor(min(most_workers, loky.cpu_count()))
-    try:
-        yield pool
-    except BaseException:
-        pool.shutdown(kill_workers=True)
-        raise
-    pool.shutdown()
+# Workers whose parent was killed outright would otherwise wait for a job for ever.
+_IDLE_SECONDS = 30
 
 
 def run_jobs(
     jobs: Mapping[_Key, Callable[[], _Result]],
-    executor: Executor,
+    executor: Executor | None,
     on_result: Callable[[_Key, _Result], object],
 ) -> None:
-    """Run jobs, and report each as it ends. The first error is raised, and cancels the rest."""
-    futures: dict[Future[_Result], _Key] = {}
+    """Run jobs, by default in a process per core, and report each as it ends.
+
+    An error or Ctrl-C stops the jobs that remain. Those that had ended are still reported.
+    """
+    if not jobs:
+        return
+    pool: Any = executor or loky.ProcessPoolExecutor(
+        min(len(jobs), loky.cpu_count()), timeout=_IDLE_SECONDS
+    )
+    waiting: dict[Future[_Result], _Key] = {}
     # The limit is per process: jobs in threads would otherwise undo one another's.
     with threadpool_limits(1):
         try:
             for key, job in jobs.items():
                 # The wrapper lets lambdas and notebook classes reach any pool of processes.
-                portable = loky.wrap_non_picklable_objects(partial(_on_one_thread, job), False)
-                futures[executor.submit(_call, portable)] = key
-            for future in as_completed(futures):
-                on_result(futures[future], future.result())
+                portable = loky.wrap_non_picklable_objects(job, keep_wrapper=False)
+                waiting[pool.submit(_on_one_thread, portable)] = key
+            for future in as_completed(waiting):
+                on_result(waiting.pop(future), future.result())
         finally:
-            for future in futures:
-                future.cancel()
-
-
-def _call(job: Callable[[], _Result]) -> _Result:
-    return job()
+            if executor is None:
+                # Cancelling first would crash loky's shutdown, and leave the workers running.
+                pool.shutdown(kill_workers=bool(waiting))
+            uncancelled = [future for future in waiting if not future.cancel()]
+            for future in uncancelled:
+                if future.done() and future.exception() is None:
+                    on_result(waiting[future], future.result())
 
 
 def _on_one_thread(job: Callable[[], _Result]) -> _Result:

@@ -1,0 +1,63 @@
+import io
+
+import numpy as np
+import pytest
+
+from ftrlcvx.experiments import Run
+from ftrlcvx.experiments._plots import draw_regret, line_style, new_figure
+
+ROUNDS = np.array([1, 10, 100])
+
+
+def run_with(**diagnostics):
+    return Run(ROUNDS, np.array([0.0, 2.0, 5.0]), 5.0, 0.0, np.ones(1), **diagnostics)
+
+
+def legend_of(figure):
+    figure.savefig(io.BytesIO(), format="svg")
+    return [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
+
+
+def test_names_are_shown_as_typed():
+    names = [r"$\nonsense$", "_hidden", "$5 or $6"]
+    figure = new_figure()
+    draw_regret(figure.add_subplot(), ROUNDS, dict.fromkeys(names, (1, 2, 3)))
+    assert legend_of(figure) == names
+
+
+def test_many_lines_all_look_different():
+    assert len({tuple(line_style(index).values()) for index in range(28)}) == 28
+
+
+def test_log_axes_leave_out_regret_that_is_not_positive():
+    (ax,) = run_with().plot(log=True).axes
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), [np.nan, 2, 5])
+
+
+@pytest.mark.filterwarnings("error")
+def test_regret_that_is_never_positive_is_still_shown():
+    figure = new_figure()
+    draw_regret(figure.add_subplot(), ROUNDS, {"lucky": [0, -1, -2]}, log=True)
+    assert legend_of(figure) == ["lucky"]
+    assert figure.axes[0].lines[0].get_ydata().tolist() == [0, -1, -2]
+
+
+def test_a_plot_goes_onto_the_callers_axes():
+    figure = new_figure()
+    ax = figure.subfigures(1, 2)[0].add_subplot()
+    assert run_with(bound=np.array([1, 3, 9])).plot(ax=ax) is figure
+    assert [line.get_ydata().tolist() for line in ax.lines] == [[0, 2, 5], [1, 3, 9]]
+
+
+def test_the_marginals_that_end_highest_are_named():
+    marginals = np.tile(np.arange(10) / 10, (3, 1))
+    figure = run_with(marginals=marginals).plot_marginals("abcdefghij")
+    assert legend_of(figure) == list("jihgfed")
+    drawn = np.concatenate([line.get_ydata() for line in figure.axes[0].lines])
+    assert set(drawn[~np.isnan(drawn)]) == set(marginals[0])
+
+
+def test_marginals_that_were_not_recorded_cannot_be_plotted():
+    with pytest.raises(ValueError, match="diagnostics=True"):
+        run_with().plot_marginals()
