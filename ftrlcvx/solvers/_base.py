@@ -1,0 +1,108 @@
+"""What the exact and the fast solver share: checking the arguments, and choosing a route."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.regularizers._check import as_regularizer
+from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers._certificate import certify
+from ftrlcvx.solvers._inverse import Inverse
+from ftrlcvx.solvers._newton import DualNewton
+from ftrlcvx.solvers._rows import rows_of
+from ftrlcvx.solvers._solution import Solution
+from ftrlcvx.solvers._vertices import VertexRoute
+from polytopes import Decomposition, Polytope
+from polytopes._arrays import Vector, as_vector
+
+
+class Solver(ABC):
+    """Minimises <cost, x> + sum_i weights_i psi(x_i) over a polytope.
+
+    Fixed coordinates, where psi may have an infinite slope, are left out of the problem.
+    """
+
+    def __init__(self, polytope: Polytope, regularizer: Regularizer | None = None) -> None:
+        if not isinstance(polytope, Polytope):
+            raise TypeError(f"expected a Polytope, such as MSet(10, 5), not {polytope!r}")
+        self.polytope = polytope
+        self.regularizer = as_regularizer(regularizer)
+        lower, upper = polytope.bounds
+        self._free = np.flatnonzero(lower < upper)
+        self._rows = rows_of(polytope) if self._free.size else None
+        self._newton: DualNewton | None = None
+        if self.regularizer.has_derivatives:
+            inverse = Inverse(self.regularizer)
+            if self._rows and (newton := DualNewton(self._rows, inverse)).applies:
+                self._newton = newton
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.polytope!r}, {self.regularizer!r})"
+
+    def solve(self, cost: ArrayLike, weights: ArrayLike | None = None) -> Solution:
+        """Minimise <cost, x> + sum_i weights_i psi(x_i) over the polytope.
+
+        Args:
+            cost: One number per coordinate.
+            weights: One positive number per coordinate. The default is all ones.
+
+        Raises:
+            SolverError: If no answer can be certified.
+        """
+        cost, weights = self._checked(cost, weights)
+        if not self._free.size:
+            only = self.polytope.bounds[0]
+            return Solution(only.copy(), 0.0, True, Decomposition(np.ones(1), only[None].copy()))
+        return self._solve(cost, weights)
+
+    @abstractmethod
+    def _solve(self, cost: Vector, weights: Vector) -> Solution:
+        """Solve for checked arguments, on a set with at least one free coordinate."""
+
+    def _checked(self, cost: ArrayLike, weights: ArrayLike | None) -> tuple[Vector, Vector]:
+        dim = self.polytope.dim
+        cost = as_vector(cost, dim, "cost")
+        if weights is None:
+            return cost, np.ones(dim)
+        weights = as_vector(weights, dim, "weights")
+        if weights.min() <= 0:
+            at = weights.argmin()
+            raise ValueError(f"weights must be positive, but entry {at} is {weights[at]}")
+        return cost, weights
+
+    def _certified(
+        self,
+        cost: Vector,
+        weights: Vector,
+        x: Vector,
+        rest: Vector,
+        multipliers: tuple[Vector, Vector],
+    ) -> Solution:
+        """Return a point over the free coordinates as a solution, if it has a certificate."""
+        assert self._rows is not None
+        with np.errstate(all="ignore"):
+            gap = certify(self._rows, self.regularizer, cost, weights, x, rest, multipliers)
+        return Solution(self._embedded(x), gap)
+
+    def _embedded(self, x: Vector) -> Vector:
+        """Put the fixed coordinates back. Only rounding can have taken x past a bound."""
+        full = self.polytope.bounds[0].copy()
+        full[self._free] = np.where(x < NEGLIGIBLE, 0.0, np.minimum(x, 1.0))
+        return full
+
+    @cached_property
+    def _vertex_route(self) -> VertexRoute:
+        return VertexRoute(self.polytope, self.regularizer)
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        """Return what later answers depend on in their last digits, for a checkpoint."""
+        return self._vertex_route.state() if "_vertex_route" in vars(self) else {}
+
+    def _restore(self, state: dict[str, NDArray[Any]]) -> None:
+        vars(self).pop("_vertex_route", None)
+        if state:
+            self._vertex_route.restore(state)

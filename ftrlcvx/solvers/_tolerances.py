@@ -1,0 +1,17 @@
+"""The tolerances that the Newton methods and the certificate share."""
+
+import numpy as np
+
+# The least x or 1 - x at which a regularizer is evaluated. It is far below what is reported as 0,
+# and the log barrier's curvature, 1 / x^2, still fits in a float.
+TINY = 1e-150
+
+# The relative error that a handful of floating-point operations can add up to.
+ROUNDING = 16 * float(np.finfo(np.float64).eps)
+
+# How far past a bound x must be to be pegged there, or inside it to be let go. The margin keeps
+# rounding from doing both in turn.
+PEG_MARGIN = 1e-13
+
+# An inequality with less slack than this, relative to its terms, may be the one that binds.
+NEARLY_TIGHT = 1e-9
