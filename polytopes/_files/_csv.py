@@ -24,8 +24,6 @@ from polytopes._files._text import NUMBER, read_text
 _SEPARATORS = "\t;,"
 # The separator and the header are found from this many rows that are not blank.
 _SAMPLE_ROWS = 50
-# A title takes one cell, and a line such as "Exported, 3 May" two.
-_PREAMBLE_WIDTH = 2
 # 1,250 and 1.250 are each a fraction in one country and a whole number in another.
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
@@ -120,7 +118,8 @@ def read_table(path: Path) -> Table:
         separator, above, width = _layout(text)
         check_size(path, width * text.count("\n"), MAX_CELLS, "cells")
         frame = pd.read_csv(
-            io.StringIO(text),
+            # The parser takes no spaces after a closing quote.
+            io.BytesIO(re.sub(f'" +(?=[{separator}\n]|$)', '"', text).encode()),
             sep=separator,
             header=None,
             skiprows=above,
@@ -131,15 +130,19 @@ def read_table(path: Path) -> Table:
             engine="python",  # It alone tells a short row from one that ends in empty cells.
         )
     except (csv.Error, pd.errors.ParserError) as error:
-        raise ValueError(f"{path} is not a regular table: {error}") from None
+        raise ValueError(
+            f"{path} is not a regular table: {error}. Look for a stray quote or separator"
+        ) from None
     absent = frame.isna().to_numpy()
-    cells = np.frompyfunc(str.strip, 1, 1)(np.where(absent, "", frame.to_numpy()))
+    cells = np.vectorize(str.strip, otypes=[object])(np.where(absent, "", frame.to_numpy()))
     filled = cells != ""
     rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
     if len(rows) < 2:
         raise ValueError(f"{path} needs a header and at least one row of values")
     # Which of its cells a short row lacks cannot be told, so the others may have shifted.
-    for row in rows[absent[rows, columns[-1]]][:1]:
+    short = rows[absent[rows, columns[-1]]]
+    if short.size:
+        row = short[0]
         count = np.count_nonzero(~absent[row])
         raise ValueError(
             f"{path}, row {above + row + 1} ends before column {cells[0, count]!r}: "
@@ -160,13 +163,21 @@ def _layout(text: str) -> tuple[str, int, int]:
     separator = max(_SEPARATORS, key=regularity)
     sample = samples[separator]
     if not sample:
-        raise csv.Error("all its cells are empty")
+        return separator, 0, 0
     reach = {
         number: max(position for position, cell in enumerate(row, 1) if cell.strip())
         for number, row in sample.items()
     }
-    narrow = min(_PREAMBLE_WIDTH, statistics.median_high(reach.values()) - 1)
-    header = next(number for number in sample if reach[number] > narrow)
+    width = statistics.median_high(reach.values())
+
+    def first_wider_than(cells: int) -> int:
+        return next(number for number in sample if reach[number] > min(cells, width - 1))
+
+    # A title takes one cell. A note such as "Exported, 3 May" takes two, and so could be the
+    # header itself, unless a blank row sets it apart.
+    header = first_wider_than(2)
+    if all(number in sample for number in range(header)):
+        header = first_wider_than(1)
     return separator, header, len(sample[header])
 
 
@@ -174,4 +185,7 @@ def _sample(text: str, separator: str) -> dict[int, list[str]]:
     """Return the first rows that are not blank, by their number from 0."""
     lines = (line.group() for line in re.finditer(r".*\n?", text))
     rows = enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    return dict(islice(((n, row) for n, row in rows if "".join(row).strip()), _SAMPLE_ROWS))
+    try:
+        return dict(islice(((n, row) for n, row in rows if "".join(row).strip()), _SAMPLE_ROWS))
+    except csv.Error:  # With the wrong separator, a long row is one overlong cell.
+        return {}

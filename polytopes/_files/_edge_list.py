@@ -67,7 +67,9 @@ def _recognise_ends(table: Table) -> tuple[int, int]:
         for word in ("source", "from")
         if name.startswith(word)
     ]
-    numbered = [(name, name[:-1] + "2") for name in names[:1] if name.endswith("1")]
+    # Such as station1 and station2, unless they are the first edge of a file without a header.
+    is_edge = any(map(is_number, names)) or set(table.names[:2]) & set(table.cells[:, :2].flat)
+    numbered = [(names[0], names[0][:-1] + "2")] if names[0].endswith("1") and not is_edge else []
     for pairs in (usual, prefixed, numbered):
         found = [(names.index(tail), names.index(head)) for tail, head in pairs if head in names]
         if len(found) == 1 and names.count(names[found[0][1]]) == 1:

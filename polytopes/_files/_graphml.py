@@ -20,7 +20,8 @@ def read_graphml(path: Path) -> "nx.MultiGraph[Hashable]":
     try:
         names, edges = _survey(path)
         check_size(path, edges, MAX_EDGES, "edges")
-        graph = nx.read_graphml(path, node_type=node_ids(names).get, force_multigraph=True)
+        to_node: Any = node_ids(names).get  # Any function will do for the type that it asks for.
+        graph: Any = nx.read_graphml(path, node_type=to_node, force_multigraph=True)
     except (ElementTree.ParseError, nx.NetworkXError, LookupError, TypeError, ValueError) as error:
         raise ValueError(f"{path} cannot be read as GraphML: {error}") from None
     if graph.number_of_edges() != edges:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 MAX_BYTES = 500_000_000
-MAX_CELLS = 30_000_000
+MAX_CELLS = 20_000_000
 MAX_EDGES = 2_000_000
 
 

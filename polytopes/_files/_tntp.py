@@ -36,14 +36,15 @@ def read_tntp(path: Path) -> "nx.MultiDiGraph[Hashable]":
     """Read a `_net.tntp` file, and the positions in the `_node.tntp` file beside it."""
     metadata, names, rows = _sections(path)
     expected = _whole_metadata(path, metadata, "NUMBER OF LINKS")
-    if not rows or "TOTAL OD FLOW" in metadata:
+    if not rows:
         raise ValueError(f"{path} holds no links. A TNTP network's name ends in _net.tntp")
     if expected not in (None, len(rows)):
         raise ValueError(f"{path} has {len(rows):,} links, but <NUMBER OF LINKS> is {expected:,}")
     check_size(path, len(rows), MAX_EDGES, "links")
-    width = statistics.mode(len(row.split()) for row in rows.values())
-    width = max(width, statistics.mode(len(_fields(row, len(names))) for row in rows.values()))
-    links = [_link(f"{path}, line {line}", row, names, width) for line, row in rows.items()]
+    columns = max(len(names), statistics.mode(len(row.split()) for row in rows.values()))
+    fields = {line: _fields(row, columns) for line, row in rows.items()}
+    width = max(2, statistics.mode(map(len, fields.values())))
+    links = [_link(f"{path}, line {line}", row, names, width) for line, row in fields.items()]
 
     graph: nx.MultiDiGraph[Hashable] = nx.MultiDiGraph()
     nodes = sorted({node for link in links for node in link[:2]})
@@ -66,6 +67,8 @@ def _sections(path: Path) -> tuple[dict[str, str], list[str], dict[int, str]]:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if entry := _METADATA.match(line.strip()):
             metadata[" ".join(entry[1].upper().split())] = entry[2].partition("~")[0].strip()
+        elif line.startswith("Origin"):  # A table of trips.
+            break
         elif not rows and (header := _header(line)):
             names = header
         else:
@@ -104,11 +107,12 @@ def _fields(row: str, columns: int) -> list[str]:
     return _SEPARATOR.split(row.lstrip().rstrip(" ").removesuffix("\t"))
 
 
-def _link(where: str, row: str, names: list[str], width: int) -> tuple[int, int, dict[str, float]]:
+def _link(
+    where: str, fields: list[str], names: list[str], width: int
+) -> tuple[int, int, dict[str, float]]:
     """Return the ends and attributes of a link, in a file whose rows have `width` fields."""
-    fields = _fields(row, len(names))
-    if len(fields) < max(width, 2) or any(fields[width:]):
-        raise ValueError(f"{where} has {len(fields)} fields, where a link has {max(width, 2)}")
+    if len(fields) < width or any(fields[width:]):
+        raise ValueError(f"{where} has {len(fields)} fields, where a link has {width}")
     values = dict(zip(names, fields, strict=False))
     ends = {name: values.pop(name) for name in ("init_node", "term_node")}
     for name, text in ends.items():

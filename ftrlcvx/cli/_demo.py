@@ -1,0 +1,55 @@
+"""`ftrlcvx demo`: learn a commute in a generated town."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import click
+import networkx as nx
+import numpy as np
+
+from ftrlcvx.cli._commute import learn_commute
+from ftrlcvx.cli._options import commute_options, learning_options
+from ftrlcvx.cli._output import check_figure
+from ftrlcvx.cli._traffic import TRAFFIC
+from polytopes import Paths
+from polytopes._graphs import Graph
+
+_COLUMNS, _ROWS = 6, 4
+_AVENUE_MINUTES = (1, 2)
+_STREET_MINUTES = (4, 6)
+
+
+@click.command()
+@commute_options(rounds=1500, out="demo.png")
+@learning_options
+def demo(out: Path, seed: int, **options: Any) -> None:
+    """Learn a commute in a generated town.
+
+    Each day the learner picks a route, and sees the times of only the streets that it took. It
+    does so under i.i.d. traffic, and then afresh under adversarial traffic.
+    """
+    check_figure(out)
+    town = generate_town(np.random.default_rng(seed))
+    paths = Paths(town, "home", "work")
+    heading = f"A generated town of {len(town)} crossings, with one quick way through it."
+    traffics = list(TRAFFIC.values())
+    learn_commute(town, paths, "minutes", traffics, heading, out=out, seed=seed, **options)
+
+
+def generate_town(rng: np.random.Generator) -> Graph:
+    """Return a crooked grid of slow streets, with a quick avenue winding from home to work.
+
+    Streets lead east or north. Without cycles `Paths` keeps every route, and so gives away nothing.
+    """
+    town: Graph = nx.DiGraph(nx.grid_2d_graph(_COLUMNS, _ROWS).edges)
+    for crossing, data in town.nodes(data=True):
+        data["x"], data["y"] = 1000 * (crossing + rng.uniform(-0.2, 0.2, 2))
+    for *_, data in town.edges(data=True):
+        data["minutes"] = round(rng.uniform(*_STREET_MINUTES), 1)
+    turns = rng.permutation([(1, 0)] * (_COLUMNS - 1) + [(0, 1)] * (_ROWS - 1))
+    avenue = [(0, 0), *map(tuple, np.cumsum(turns, axis=0).tolist())]
+    for street in pairwise(avenue):
+        town.edges[street]["minutes"] = round(rng.uniform(*_AVENUE_MINUTES), 1)
+    names = {(column, row): f"{chr(ord('A') + column)}{row + 1}" for column, row in town}
+    return nx.relabel_nodes(town, names | {avenue[0]: "home", avenue[-1]: "work"})

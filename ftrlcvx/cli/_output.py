@@ -1,0 +1,68 @@
+"""What commands write: files that are checked before the work starts, and text."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ftrlcvx.experiments._columns import spell
+from ftrlcvx.experiments._plots import new_figure
+from ftrlcvx.learners._atomic import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a file that could not be written, or that is one of the inputs."""
+    if path.exists():
+        if any(path.samefile(source) for source in inputs):
+            raise ValueError(f"writing {path} would overwrite an input. Choose another --out")
+        if not (path.is_file() and os.access(path, os.W_OK)):
+            raise ValueError(f"{path} exists and cannot be overwritten. Choose another --out")
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise ValueError(f"cannot write to the folder {path.parent}: {error.strerror}") from None
+
+
+def check_figure(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a figure's file as `check_output` does, and also for its format."""
+    check_output(path, inputs)
+    if path.suffix.lower() not in _FIGURE_SUFFIXES:
+        raise ValueError(f"{path}: a figure's name must end in {', '.join(_FIGURE_SUFFIXES)}")
+
+
+@contextlib.contextmanager
+def figure_saved_as(path: Path, width: float, height: float) -> Iterator["Figure"]:
+    """Hand out a figure to draw on, in which no text is taken for a formula, and then save it."""
+    import matplotlib
+
+    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
+        figure = new_figure(width, height)
+        yield figure
+        with replacing(path) as file:
+            figure.savefig(file, format=path.suffix[1:].lower())
+
+
+def amount(value: float) -> str:
+    """Write a cost with enough digits to compare it with a published one."""
+    return f"{value + 0.0:,.10g}"
+
+
+def route_text(nodes: Sequence[Hashable]) -> str:
+    """Write a path by its nodes."""
+    return " > ".join(map(spell, nodes))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Lay out a table whose first column holds names, and the others numbers."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return [
+        "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        for name, *cells in rows
+    ]

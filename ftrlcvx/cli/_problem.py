@@ -1,0 +1,141 @@
+"""What `ftrlcvx run` replays: an action set, and a table with a column per coordinate."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import polytopes
+from ftrlcvx.cli._network import HOPS, MEAN, describe_links, find_paths, find_weight, usual_weight
+from ftrlcvx.cli._output import amount, route_text
+from ftrlcvx.experiments import read_losses
+from ftrlcvx.experiments._columns import spell
+from polytopes import Paths, Polytope
+from polytopes._arrays import Vector
+from polytopes._files._names import node_ids
+from polytopes._graphs import Graph
+
+SUBGRAPHS: dict[str, Callable[[Graph], Polytope]] = {
+    "spanning-trees": polytopes.SpanningTrees,
+    "matchings": polytopes.Matchings,
+    "perfect-matchings": partial(polytopes.Matchings, perfect=True),
+}
+# Sums of the same losses in another order differ by this much, relatively.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file of losses or rewards, and how to read it."""
+
+    path: Path
+    rewards: bool
+    index: Hashable
+    decimal: str | None
+
+    @property
+    def quantity(self) -> str:
+        """What its values are called."""
+        return "reward" if self.rewards else "loss"
+
+    @property
+    def sign(self) -> int:
+        """The factor that turns its values into losses, and back."""
+        return -1 if self.rewards else 1
+
+    def read(
+        self, labels: Iterable[Hashable] | None = None, *, undirected: bool = False
+    ) -> pd.DataFrame:
+        """Return its values, as `read_losses` does."""
+        return read_losses(
+            self.path, labels, index=self.index, undirected=undirected, decimal=self.decimal
+        )
+
+
+class Problem(NamedTuple):
+    """An action set, the table's values in the order of its coordinates, and a description."""
+
+    polytope: Polytope
+    values: pd.DataFrame
+    description: str
+
+    def name(self, action: Vector) -> str:
+        """Write an action out."""
+        if isinstance(self.polytope, Paths):
+            return route_text(self.polytope.nodes(action))
+        return ", ".join(spell(self.polytope.labels[at]) for at in np.flatnonzero(action))
+
+
+def choosing(table: Table, count: int) -> Problem:
+    """Return the problem of choosing some of the table's columns."""
+    values = table.read()
+    columns = len(values.columns)
+    if count > columns:
+        raise ValueError(f"cannot choose {count} of the {columns} columns of {table.path}")
+    polytope = polytopes.MSet(columns, count, labels=list(values.columns))
+    return Problem(polytope, values, f"any {count:,} of the {columns:,} columns.")
+
+
+def modelled(table: Table, model: Path) -> Problem:
+    """Return the problem whose actions are the solutions of a model."""
+    polytope = polytopes.read_model(model)
+    description = f"the 0/1 solutions of {model}, with {polytope.dim:,} variables."
+    return Problem(polytope, table.read(polytope.labels), description)
+
+
+def measured_links(
+    table: Table, graph: "Graph | None", undirected: bool
+) -> tuple[Graph, pd.DataFrame]:
+    """Return a graph and its links' values. Without a graph, the columns' names spell one."""
+    if graph is not None:
+        return graph, table.read(graph.edges, undirected=not graph.is_directed())
+    values = table.read()
+    ends = [[end.strip() for end in name.split("-")] for name in values.columns]
+    for name, pair in zip(values.columns, ends, strict=True):
+        if len(pair) != 2 or not all(pair):
+            raise ValueError(
+                f"{table.path}: column {name!r} does not name a link as FROM-TO does. "
+                "Give the network with --graph"
+            )
+    nodes = node_ids(end for pair in ends for end in pair)
+    links = [(nodes[tail], nodes[head]) for tail, head in ends]
+    graph = nx.Graph(links) if undirected else nx.DiGraph(links)
+    values.columns = pd.Index([spell(link) for link in links])
+    return graph, read_losses(values, graph.edges, index=False, undirected=undirected)
+
+
+def spanning(graph: Graph, values: pd.DataFrame, kind: str) -> Problem:
+    """Return the problem whose actions are one of `SUBGRAPHS`."""
+    description = f"the {kind.replace('-', ' ')} of {graph.number_of_edges():,} links."
+    return Problem(SUBGRAPHS[kind](graph), values, description)
+
+
+def routing(
+    graph: Graph, values: pd.DataFrame, sign: int, source: str, target: str, weight: str | None
+) -> Problem:
+    """Return the problem whose actions are paths, and say if a better path was dropped."""
+    totals = sign * values.to_numpy().sum(axis=0)
+    are_lengths = bool((totals >= 0).all())
+    weight = weight or usual_weight(graph) or HOPS
+    if weight == MEAN and not are_lengths:
+        raise ValueError(f"--weight {MEAN} needs losses, none with a negative mean")
+    if weight != MEAN:
+        weight = find_weight(graph, weight)
+    for (*_, data), total in zip(graph.edges(data=True), totals.tolist(), strict=True):
+        data[MEAN] = total / len(values)
+    paths = find_paths(graph, source, target, weight)
+    description = f"paths from {paths.source} to {paths.target}. {describe_links(paths, weight)}"
+    if are_lengths and weight != MEAN:
+        in_hindsight = find_paths(graph, source, target, MEAN)
+        best = in_hindsight.minimize(totals)
+        if totals @ best < totals @ paths.minimize(totals) * (1 - _ROUNDING):
+            description += (
+                f"\nThe network's best path, {route_text(in_hindsight.nodes(best))} with a total "
+                f"loss of {amount(totals @ best)}, is not among them. --weight {MEAN} keeps it."
+            )
+    return Problem(paths, values, description)

@@ -1,0 +1,55 @@
+"""The CSV file in which `ftrlcvx run` records every round."""
+
+import csv
+from typing import TextIO
+
+import numpy as np
+
+from ftrlcvx.cli._problem import Problem, Table
+from ftrlcvx.experiments._columns import spell
+from ftrlcvx.learners import Action
+from polytopes._arrays import Vector
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class RoundsWriter:
+    """Writes a row per learner and round, and counts how often each coordinate is played.
+
+    Attributes:
+        plays: For each learner, the number of rounds in which it played each coordinate.
+    """
+
+    def __init__(self, file: TextIO, problem: Problem, table: Table) -> None:
+        self._writer = csv.writer(file, lineterminator="\n")
+        self._problem, self._sign = problem, table.sign
+        self._usable = np.flatnonzero(problem.polytope.bounds[1])
+        self._is_indexed = problem.values.index.name is not None
+        self.plays: dict[str, Vector] = {}
+        labels = [spell(problem.polytope.labels[at]) for at in self._usable]
+        self._writer.writerow(
+            ["learner", "round", *["index"] * self._is_indexed, "action", table.quantity]
+            + [f"{kind}[{label}]" for kind in ("probability", table.quantity) for label in labels]
+        )
+
+    def write(self, learner: str, action: Action, losses: Vector) -> None:
+        """Record a round. What the learner did not see, or does not know, stays empty."""
+        self.plays[learner] = self.plays.get(learner, 0) + action.vector
+        index = [as_text(self._problem.values.index[action.round - 1])] * self._is_indexed
+        values = self._sign * losses + 0.0
+        marginals = np.full(values.size, None) if action.marginals is None else action.marginals
+        seen = np.where(action.vector == 1, values.astype(object), np.array(None))
+        self._writer.writerow(
+            [
+                *(learner, action.round, *index, as_text(self._problem.name(action.vector))),
+                f"{values @ action.vector:.15g}",
+                *marginals[self._usable].tolist(),
+                *seen[self._usable].tolist(),
+            ]
+        )
+
+
+def as_text(cell: object) -> str:
+    """Put the apostrophe that marks text before a cell that a spreadsheet would calculate."""
+    text = str(cell)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,0 +1,76 @@
+"""`ftrlcvx route`: learn a commute on the user's network."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ftrlcvx.cli._commute import learn_commute
+from ftrlcvx.cli._network import (
+    HOPS,
+    find_paths,
+    find_weight,
+    link_attributes,
+    read_network,
+    usual_weight,
+)
+from ftrlcvx.cli._options import INPUT, commute_options, learning_options, network_options
+from ftrlcvx.cli._output import check_figure
+from ftrlcvx.cli._traffic import TRAFFIC
+from polytopes._files._names import listing
+from polytopes._graphs import Graph
+
+
+@click.command()
+@click.argument("network", type=INPUT)
+@click.option("--from", "source", required=True, metavar="NODE", help="Where trips start.")
+@click.option("--to", "target", required=True, metavar="NODE", help="Where they end.")
+@click.option(
+    "--weight",
+    metavar="NAME",
+    help=f"The link attribute to simulate traffic around, or {HOPS} for 1 on every link.  "
+    "[default: the one named like a time or a length]",
+)
+@click.option(
+    "--traffic",
+    type=click.Choice([*TRAFFIC, "both"], case_sensitive=False),
+    default="both",
+    show_default=True,
+    help="iid has steady means; adversarial has rush hours that come and go.",
+)
+@network_options
+@commute_options(rounds=1000, out="route.png")
+@learning_options
+def route(
+    network: Path,
+    source: str,
+    target: str,
+    weight: str | None,
+    traffic: str,
+    undirected: bool,
+    columns: tuple[str, str] | None,
+    decimal: str | None,
+    out: Path,
+    **options: Any,
+) -> None:
+    """Learn a commute on your network, under simulated traffic.
+
+    NETWORK is a TNTP file, a GraphML file or a CSV edge list. To replay measured times instead,
+    use `ftrlcvx run`.
+    """
+    check_figure(out, [network])
+    graph = read_network(network, weight, undirected, columns, decimal)
+    weight = find_weight(graph, weight or _evident_weight(graph))
+    paths = find_paths(graph, source, target, weight)
+    traffics = [kind for name, kind in TRAFFIC.items() if traffic in (name, "both")]
+    links = "one-way" if graph.is_directed() else "two-way"
+    heading = f"{network}: {len(graph):,} nodes and {paths.dim:,} {links} links."
+    learn_commute(graph, paths, weight, traffics, heading, out=out, **options)
+
+
+def _evident_weight(graph: Graph) -> str:
+    if weight := usual_weight(graph):
+        return weight
+    if names := link_attributes(graph):
+        raise ValueError(f"choose a --weight: {HOPS}, or one of the links' {listing(names)}")
+    return HOPS

@@ -1,0 +1,214 @@
+"""`ftrlcvx run`: replay a table of measured losses under semi-bandit feedback."""
+
+import codecs
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from ftrlcvx import learners
+from ftrlcvx.cli import _problem
+from ftrlcvx.cli._network import HOPS, MEAN, read_network
+from ftrlcvx.cli._options import INPUT, learning_options, network_options
+from ftrlcvx.cli._output import aligned, amount, check_output
+from ftrlcvx.cli._problem import SUBGRAPHS, Problem, Table
+from ftrlcvx.cli._rounds import RoundsWriter
+from ftrlcvx.cli._run_figure import save_figure
+from ftrlcvx.experiments import Replay, Run, simulate
+from ftrlcvx.experiments._columns import spell
+from ftrlcvx.learners._atomic import replacing
+from ftrlcvx.learners._losses import as_loss_range
+from ftrlcvx.learners._step import SolverFactory
+
+LEARNERS: dict[str, type[learners.Learner]] = {
+    "hybrid": learners.FTRL,
+    "lbinfv": learners.LBINFV,
+    "tsallis-inf": learners.TsallisINF,
+    "exp2": learners.Exp2,
+    "log-barrier": learners.LogBarrierFTRL,
+    "combucb": learners.CombUCB,
+    "thompson": learners.Thompson,
+}
+
+
+@click.command()
+@click.argument("path", metavar="TABLE", type=INPUT)
+@click.option("--choose", type=click.IntRange(min=1), metavar="M", help="Play any M columns.")
+@click.option("--from", "source", metavar="NODE", help="Play paths from this node ...")
+@click.option("--to", "target", metavar="NODE", help="... to this one.")
+@click.option("--subgraphs", type=click.Choice(list(SUBGRAPHS)), help="Play these of the network.")
+@click.option("--model", type=INPUT, help="Play the 0/1 solutions of an MPS or LP file.")
+@click.option("--graph", type=INPUT, help="The network.  [default: the columns, named FROM-TO]")
+@click.option(
+    "--weight",
+    metavar="NAME",
+    help=f"What paths measure distance by, to break cycles: a link attribute, {HOPS}, or the "
+    f"table's {MEAN}.  [default: the attribute named like a time or a length, else {HOPS}]",
+)
+@network_options
+@click.option("--rewards", is_flag=True, help="The table holds rewards: more is better.")
+@click.option(
+    "--range",
+    "value_range",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="The bounds on a value that learners are told.  [default: the table's extremes]",
+)
+@click.option("--index", metavar="COLUMN", help="The column that names the rounds.")
+@click.option("--no-index", is_flag=True, help="No column names the rounds.")
+@click.option(
+    "--learner",
+    "names",
+    type=click.Choice(list(LEARNERS), case_sensitive=False),
+    multiple=True,
+    default=["hybrid"],
+    show_default=True,
+    help="Repeat it to compare several.",
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="replay",
+    show_default=True,
+    help="The folder for summary.txt, regret.png and rounds.csv.",
+)
+@learning_options
+def run(
+    path: Path,
+    rewards: bool,
+    value_range: tuple[float, float] | None,
+    index: str | None,
+    no_index: bool,
+    decimal: str | None,
+    names: tuple[str, ...],
+    out: Path,
+    solver: SolverFactory,
+    seed: int,
+    progress: bool,
+    **action_set: Any,
+) -> None:
+    """Replay your measured losses under semi-bandit feedback.
+
+    TABLE is a CSV file with one row per round and one column per coordinate. Give the action set
+    by --choose, by --from and --to, by --subgraphs or by --model.
+    """
+    if no_index and index is not None:
+        raise click.UsageError("give --index or --no-index, not both")
+    table = Table(path, rewards, False if no_index else index, decimal)
+    problem = _pose(table, **action_set)
+    low, high = _checked_range(problem, table, value_range)
+    rounds = len(problem.values)
+    loss_range = (-high, -low) if rewards else (low, high)
+    players = {
+        name: _learner(name, problem, solver, loss_range=loss_range, seed=seed) for name in names
+    }
+    summary, figure, record = (out / name for name in ("summary.txt", "regret.png", "rounds.csv"))
+    out.mkdir(parents=True, exist_ok=True)
+    for output in (summary, figure, record):
+        check_output(output, filter(None, [path, action_set["graph"], action_set["model"]]))
+
+    named_by = problem.values.index.name
+    setting = (
+        f"{path}: {rounds:,} rounds{f', named by the column {named_by!r}' if named_by else ''}.\n"
+        f"Actions: {problem.description}\n"
+        f"Learners are told that each {table.quantity} is between {amount(low)} and "
+        f"{amount(high)}{'' if value_range else ', the extremes in the table'}.\n"
+    )
+    click.echo(setting)
+    environment = Replay(table.sign * problem.values.to_numpy())
+    with replacing(record) as file:
+        writer = RoundsWriter(codecs.getwriter("utf-8")(file), problem, table)
+        runs = {
+            name: simulate(
+                player, environment, rounds, progress=progress, on_round=partial(writer.write, name)
+            )
+            for name, player in players.items()
+        }
+    results = _results(problem, table, runs)
+    click.echo(results)
+    summary.write_text(f"{setting}\n{results}\n", encoding="utf-8")
+    save_figure(figure, problem.polytope, runs, writer.plays)
+    click.echo(f"\nSaved {summary}, {figure} and {record}")
+
+
+def _pose(
+    table: Table,
+    choose: int | None,
+    source: str | None,
+    target: str | None,
+    subgraphs: str | None,
+    model: Path | None,
+    graph: Path | None,
+    weight: str | None,
+    undirected: bool,
+    columns: tuple[str, str] | None,
+) -> Problem:
+    """Build the one action set that the options ask for."""
+    if (source is None) != (target is None):
+        raise click.UsageError("--from and --to go together")
+    if sum(option is not None for option in (choose, source, subgraphs, model)) != 1:
+        raise click.UsageError(
+            "give one action set: --choose M, --from A --to B, --subgraphs KIND or --model FILE"
+        )
+    if (choose or model) and (graph or undirected):
+        raise click.UsageError("--graph and --undirected go with --from and --to, or --subgraphs")
+    if weight and source is None:
+        raise click.UsageError("--weight goes with --from and --to")
+    if columns and not graph:
+        raise click.UsageError("--columns goes with --graph")
+    if choose:
+        return _problem.choosing(table, choose)
+    if model:
+        return _problem.modelled(table, model)
+    undirected = undirected or subgraphs is not None
+    weight = HOPS if subgraphs else weight
+    network = read_network(graph, weight, undirected, columns, table.decimal) if graph else None
+    network, values = _problem.measured_links(table, network, undirected)
+    if source is None or target is None:
+        return _problem.spanning(network, values, str(subgraphs))
+    return _problem.routing(network, values, table.sign, source, target, weight)
+
+
+def _checked_range(
+    problem: Problem, table: Table, stated: tuple[float, float] | None
+) -> tuple[float, float]:
+    """Return bounds on the values of the coordinates that can be played."""
+    values = problem.values.loc[:, problem.polytope.bounds[1] > 0]
+    cells = values.to_numpy()
+    if stated is None:
+        if not cells.size or cells.min() == cells.max():
+            raise ValueError("all values that can be played are equal: give their --range")
+        return float(cells.min()), float(cells.max())
+    low, high = as_loss_range(stated)
+    outside = np.argwhere((cells < low) | (cells > high))
+    if outside.size:
+        row, column = outside[0]
+        raise ValueError(
+            f"{table.path}, round {row + 1}, column {spell(values.columns[column])!r}: "
+            f"{cells[row, column]} is outside --range {low:g} {high:g}"
+        )
+    return low, high
+
+
+def _learner(
+    name: str, problem: Problem, solver: SolverFactory, **options: Any
+) -> learners.Learner:
+    kind = LEARNERS[name]
+    if issubclass(kind, learners.FTRL):
+        options["solver"] = solver
+    if kind is learners.LBINFV:
+        options["horizon"] = max(2, len(problem.values))
+    return kind(problem.polytope, **options)
+
+
+def _results(problem: Problem, table: Table, runs: dict[str, Run]) -> str:
+    any_run = next(iter(runs.values()))
+    totals = {"best fixed action": any_run.best_loss} | {n: run.loss for n, run in runs.items()}
+    regrets = ["", *(amount(run.regret[-1]) for run in runs.values())]
+    rows = [("", f"total {table.quantity}", "regret")]
+    for (name, loss), regret in zip(totals.items(), regrets, strict=True):
+        rows.append((name, amount(table.sign * loss), regret))
+    best = problem.name(any_run.best_action) or "play nothing"
+    return "\n".join([*aligned(rows), "", f"The best fixed action in the set: {best}"])

@@ -1,0 +1,176 @@
+"""`ftrlcvx demo` and `ftrlcvx route`."""
+
+import re
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from ftrlcvx.cli._layout import computed_positions, given_positions
+from ftrlcvx.cli._routes import likeliest_route, uniform_choice
+from ftrlcvx.cli._traffic import TRAFFIC
+from polytopes import Paths
+
+# From a to d: a-b-d takes 2, a-c-d 8, and a-d 9. The link d-a is of no use.
+ROADS = {"roads.csv": "from,to,Minutes\na,b,1\nb,d,1\na,c,4\nc,d,4\na,d,9\nd,a,1\n"}
+ROUTE = "route roads.csv --from a --to d"
+
+
+def after(heading, text):
+    return re.findall(rf"^  {heading} +(.*)", text, re.MULTILINE)
+
+
+def regrets(text):
+    """Return the learner's regret and that of choosing uniformly, under each traffic."""
+    lines = [line.replace(",", "").split() for line in after("regret", text)]
+    return [(float(words[0]), float(words[-1])) for words in lines]
+
+
+def test_the_demo_learns_the_quick_way_under_both_kinds_of_traffic(command):
+    result = command("demo --solver fast")
+    assert after("learned route", result.stdout) == after("best route", result.stdout)
+    assert [regret < blind / 4 for regret, blind in regrets(result.stdout)] == [True, True]
+    assert "100%" in result.stderr
+    assert Path("demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_route_reports_the_routes_the_links_and_that_traffic_is_simulated(command):
+    result = command(f"{ROUTE} --rounds 1e2 --traffic iid --no-progress --out map.svg", ROADS)
+    assert "5 of 6 links are usable" in result.stdout
+    assert "simulated" in result.stdout
+    assert after("learned route", result.stdout) == ["Minutes 2: a > b > d"]
+    assert after("best route", result.stdout) == ["Minutes 2: a > b > d"]
+    ((_, blind),) = regrets(result.stdout)
+    assert blind == pytest.approx(100 * (0 + 6 + 7) / 3, rel=1e-5)
+    assert result.stderr == ""
+    assert "<svg" in Path("map.svg").read_text()
+
+
+def test_both_solvers_make_the_same_trips_and_another_seed_does_not(command):
+    exact, fast, other = (
+        command(f"{ROUTE} --rounds 20 --traffic adversarial {options}", ROADS).stdout
+        for options in ("--solver exact", "--solver fast", "--solver fast --seed 1")
+    )
+    assert regrets(exact) == regrets(fast) != regrets(other)
+
+
+def test_route_takes_named_columns_closed_links_and_odd_names(command):
+    files = {"e.csv": "p;q;km;lanes\n$\\a$;m;1,5;2\nz;m;1;\nz;$\\a$;inf;2\nx;y;1;1\n"}
+    options = "--columns p q --undirected --weight KM --rounds 2 --traffic iid"
+    result = command(f"route e.csv --from '$\\a$' --to z {options}", files)
+    assert after("best route", result.stdout) == ["KM 2.5: $\\a$ > m > z"]
+
+
+def test_route_says_how_many_links_cycles_cost(command):
+    files = {"e.csv": "u,v\n1,2\n1,3\n2,3\n3,2\n2,4\n3,4\n"}
+    result = command("route e.csv --from 1 --to 4 --rounds 2 --traffic iid", files)
+    assert re.search(r"5 of 6 links are usable.* by hops, which drops 1\.", result.stdout)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("route roads.csv --from a --to e", "has no node 'e'"),
+        ("route roads.csv --from a --to a", "must differ"),
+        ("route absent.csv --from a --to d", "does not exist"),
+        ("route odd.csv --from b --to a --weight hops", "no path from 'b' to 'a'"),
+        ("route odd.csv --from a --to b", "choose a --weight: hops, or one of the links' 'toll'"),
+        ("route odd.csv --from a --to b --weight toll", "nothing to learn"),
+        (f"{ROUTE} --weight minuts", "Did you mean 'Minutes'"),
+        (f"{ROUTE} --rounds 0", "--rounds must be a whole number"),
+        (f"{ROUTE} --out roads.csv", "would overwrite an input"),
+        (f"{ROUTE} --out absent/map.png", "cannot write to the folder absent"),
+        ("demo --out map", "must end in .png"),
+    ],
+)
+def test_bad_input_is_refused_before_the_work(refusal, line, message):
+    assert message in refusal(line, ROADS | {"odd.csv": "u,v,toll\na,b,0\n"})
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "best"),
+    [
+        ("roads/Braess_net.tntp", "--from 1 --to 2", 10.00000002),
+        ("roads/Anaheim_net.tntp", "--from 1 --to 38", 12.943780),
+        ("roads/ChicagoSketch_net.tntp", "--from 1 --to 387", 54.72),
+        ("roads/ChicagoRegional_net.tntp", "--from 1 --to 1790", 31.906),
+        ("graphs/osmnx_1.9.4_mynetwork.graphml", "--from 53017091 --to 11036463561", 2542.367),
+        ("graphs/london.connections.csv", "--from 1 --to 2 --undirected", 30),
+    ],
+)
+def test_route_finds_the_known_best_cost_of_real_networks(
+    command, shared_data, name, options, best
+):
+    short = "--rounds 2 --traffic iid --solver fast"
+    result = command(f"route '{shared_data / name}' {options} {short}")
+    (line,) = after("best route", result.stdout)
+    assert float(line.split()[1].strip(":").replace(",", "")) == pytest.approx(best, abs=5e-7)
+
+
+def test_on_sioux_falls_regret_is_under_a_quarter_of_choosing_uniformly(command, shared_data):
+    network = shared_data / "roads/SiouxFalls_net.tntp"
+    result = command(f"route '{network}' --from 1 --to 20 --rounds 1e4 --traffic iid --solver fast")
+    assert after("best route", result.stdout)[0].startswith("free_flow_time 22:")
+    ((regret, blind),) = regrets(result.stdout)
+    assert regret < blind / 4
+
+
+@pytest.fixture
+def ladder():
+    """A multigraph's paths, and each of them as a 0/1 row, by enumeration."""
+    graph = nx.MultiDiGraph([(0, 1), (0, 1), (0, 2), (1, 2), (1, 3), (2, 3), (2, 3), (0, 3)])
+    routes = nx.all_simple_edge_paths(graph, 0, 3)
+    return Paths(graph, 0, 3), np.array([[e in route for e in graph.edges] for route in routes])
+
+
+def test_choosing_uniformly_is_the_mean_of_all_routes(ladder):
+    paths, routes = ladder
+    count, shares = uniform_choice(paths)
+    assert count == len(routes)
+    assert shares == pytest.approx(routes.mean(axis=0))
+
+
+def test_routes_are_counted_past_the_range_of_a_float():
+    chain = nx.MultiDiGraph([(n, n + 1) for n in range(1100)] * 2)
+    count, shares = uniform_choice(Paths(chain, 0, 1100))
+    assert (count, set(shares)) == (2**1100, {0.5})
+
+
+def test_the_likeliest_route_is_the_one_drawn_most_often(ladder):
+    paths, routes = ladder
+    rng = np.random.default_rng(0)
+    x = rng.dirichlet(np.full(len(routes), 0.3)) @ routes
+    drawn, times = np.unique(
+        [paths.sample(x, rng) for _ in range(4000)], axis=0, return_counts=True
+    )
+    route, chance = likeliest_route(paths, x)
+    assert np.array_equal(route, drawn[times.argmax()])
+    assert chance == pytest.approx(times.max() / 4000, abs=0.03)
+
+
+@pytest.mark.parametrize(("name", "low", "high"), [("iid", 1, 15), ("adversarial", 0.5, 22.5)])
+def test_traffic_fills_its_range_and_its_totals_are_those_of_its_means(name, low, high):
+    traffic, weights = TRAFFIC[name], np.array([2.0, 10.0])
+    losses, means = traffic.environment(weights).start(np.random.default_rng(0)).draw(5000)
+    assert traffic.loss_range(weights) == (low, high)
+    assert low <= losses.min() < 1.01 * low
+    assert 0.99 * high < losses.max() <= high
+    totals = traffic.totals(10.0, np.array([1, 7, 5000]))
+    assert totals == pytest.approx(means[:, 1].cumsum()[[0, 6, 4999]])
+
+
+def test_a_node_without_a_position_goes_to_its_nearest_placed_one():
+    graph = nx.path_graph(3)
+    assert given_positions(graph) is None
+    graph.add_node(0, Longitude=5.0, Latitude=50.0)
+    graph.add_node(1, x=6, y=51)
+    assert given_positions(graph).tolist() == [[5, 50], [6, 51], [6, 51]]
+
+
+@pytest.mark.parametrize("shape", [(4, 6), (20, 30)])
+def test_a_computed_layout_of_a_grid_keeps_its_distances(shape):
+    grid = nx.grid_2d_graph(*shape)
+    drawn, true = computed_positions(grid), np.array(list(grid))
+    distances = [np.linalg.norm(p[:, None] - p, axis=2).ravel() for p in (drawn, true)]
+    assert np.corrcoef(distances)[0, 1] > 0.95

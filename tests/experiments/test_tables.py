@@ -1,0 +1,197 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from ftrlcvx.experiments._tables import read_losses
+from tests.spreadsheets import SAVED
+
+LABELS = ["north", "café", "ring road"]
+ROWS = [
+    ["date", *LABELS],
+    ["2024-01-02", "1250.5", "0.25", "-3"],
+    ["2024-01-03", "12.125", "1.5e-3", "4"],
+    ["2024-01-15", "7", "0", "2500"],
+]
+LOSSES = [[1250.5, 0.25, -3], [12.125, 0.0015, 4], [7, 0, 2500]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, labels=None, **options):
+        (tmp_path / "losses.csv").write_bytes(text.encode())
+        return read_losses(tmp_path / "losses.csv", labels, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(read, way):
+    table = read(SAVED[way](ROWS), LABELS)
+    assert list(table.columns) == LABELS
+    assert list(table.index) == ["2024-01-02", "2024-01-03", "2024-01-15"]
+    assert table.to_numpy().tolist() == LOSSES
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_without_labels_every_column_but_the_date_is_a_coordinate(read, way):
+    table = read(SAVED[way](ROWS)).rename(columns=str.lower)
+    assert sorted(table.columns) == sorted(LABELS)
+    assert table[LABELS].to_numpy().tolist() == LOSSES
+
+
+@given(
+    losses=arrays(float, (3, 3), elements=st.floats(allow_nan=False, allow_infinity=False)),
+    order=st.permutations(range(3)),
+    style=st.sampled_from([(",", "."), (";", ","), ("\t", ".")]),
+    index=st.booleans(),
+)
+def test_what_pandas_writes_comes_back_bit_for_bit(tmp_path_factory, losses, order, style, index):
+    path = tmp_path_factory.mktemp("table") / "losses.csv"
+    frame = pd.DataFrame(losses, columns=LABELS).iloc[:, order]
+    frame.to_csv(path, sep=style[0], decimal=style[1], index=index)
+    assert np.array_equal(read_losses(path, LABELS), losses)
+    assert np.array_equal(read_losses(path), losses[:, order])
+
+
+@pytest.mark.parametrize(
+    ("header", "labels", "options"),
+    [
+        ("7-9,0-7", [(0, 7), (7, 9)], {}),
+        ("9-7,7-0", [(0, 7), (7, 9)], {"undirected": True}),
+        ('"(7, 9)","(0, 7)"', [(0, 7), (7, 9)], {}),
+        ("0-7-1,0-7-0", [(0, 7, 0), (0, 7, 1)], {}),
+        ("7-9,0-7", [(0, 7, 0), (7, 9, 0)], {}),
+        ("b-c-d,a-b-c", [("a", "b-c"), ("b-c", "d")], {}),
+        ("1,0", [0, 1], {}),
+        ("A,a", ["a", "A"], {}),
+        ("time,day", ["day", "time"], {}),
+        ("0.5,0.1", [0.1, 0.5], {}),
+    ],
+)
+def test_columns_are_matched_by_label(read, header, labels, options):
+    table = read(f"{header}\n2,1\n", labels, **options)
+    assert list(table.columns) == labels
+    assert table.to_numpy().tolist() == [[1, 2]]
+
+
+def test_a_row_may_be_longer_than_a_cell_may(read):
+    names = [f"{n:0100}a" for n in range(1500)]
+    assert read(",".join(names) + "\n" + "1," * 1499 + "2\n").to_numpy().sum() == 1501
+
+
+def test_columns_that_no_label_asks_for_are_never_read(read):
+    assert read("a,remark,b,remark\n1,n/a,2,\n", ["b", "a"]).to_numpy().tolist() == [[2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "columns"),
+    [
+        (",a,b\n5,1,2\n3,1,2\n", {}, ["a", "b"]),
+        ("Round,a,b\n1,1,2\n2,1,2\n", {}, ["a", "b"]),
+        ("Datum;a;b\n31.01.2024;1;2\n01.02.2024;1;2\n", {}, ["a", "b"]),
+        ("date,time,a\n1/31/2024,08:00,2\n", {}, ["a"]),
+        ("a,trial\n1,9\n2,4\n", {"index": "Trial"}, ["a"]),
+        ("day,night\n1,9\n2,4\n", {"index": False}, ["day", "night"]),
+        ("0,1,2\n5,6,7\n", {}, ["0", "1", "2"]),
+        ("round,1043,2210\n1,6,7\n", {}, ["1043", "2210"]),
+        ("a\n1\n2\n", {}, ["a"]),
+    ],
+)
+def test_the_index_is_told_from_the_losses(read, text, options, columns):
+    assert list(read(text, **options).columns) == columns
+
+
+@pytest.mark.parametrize(
+    ("text", "labels", "message"),
+    [
+        ("Title\n\na,b\n1,2\n\n3,\n", None, "row 6, column 'b': the value is missing"),
+        ("a,b\n,2\n,3\n", None, "row 2, column 'a': the value is missing"),
+        ("a,b\n1,2\n3\n", None, "row 3 ends before column 'b'"),
+        ("a,b\n1,#DIV/0!\n", None, "row 2, column 'b': '#DIV/0!' is not a number"),
+        ("a,b\n1,inf\n", None, "row 2, column 'b': a loss must be finite"),
+        ("a,b\n12 ms,2\n15 ms,3\n", None, "row 2, column 'a': '12 ms' is not a number"),
+        ("a,b\nms,ms\n1,2\n", None, "row 2, column 'a': 'ms' is not a number"),
+        ("a;b\n1.250;900\n", None, "may be a fraction or thousands"),
+        ("a,b\n0,1,2,3\n4,5,6,7\n", None, "Expected 2 fields in line 2, saw 4"),
+        ("0.5,0.25\n1,2\n", None, "row 1 holds numbers where the header should be"),
+        ("2024-01-02,12,15\n2024-01-03,1,2\n2024-01-04,1,2\n", None, "where the header should be"),
+        ("East,,West,\na,b,c,d\n1,2,3,4\n", None, "a column of values has no name"),
+        ("a,a\n1,2\n", None, "more than one column for 'a'"),
+        ("day,night\n5,2\n3,4\n", None, "column 'day' may name the rounds or hold losses"),
+        ("trial,a\n" + "".join(f"{n},1\n" for n in range(9)), None, "'trial' may name the rounds"),
+        ("date,a\nMon,1\nTotal,1\n", None, "the last row, 'Total', is not a round"),
+        ("a,b\n1,2\n3,0.5\n2,1\n6,3.5\n", None, "row 5 is the total of the rows above it"),
+        ("date\nMon\n", None, "no column of losses"),
+        ("a,c\n1,2\n", ["a", "b"], "no column for 'b'. Other columns: 'c'"),
+        ("7-0\n1\n", [(0, 7)], "no column for '0-7'"),
+        ("0-7\n1\n", [(0, 7, 0), (0, 7, 1)], "could be .* Each needs a column of its own"),
+        ("a-b-c\n1\n", [("a-b", "c"), ("a", "b-c")], "Each needs a column of its own"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_its_cause(read, text, labels, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, labels)
+
+
+def test_an_undirected_edge_cannot_have_a_column_each_way(read):
+    with pytest.raises(ValueError, match="more than one column for '0-7': '0-7', '7-0'"):
+        read("0-7,7-0\n1,2\n", [(0, 7)], undirected=True)
+
+
+def test_a_frame_keeps_its_index_and_is_copied():
+    days = pd.date_range("2024-01-01", periods=2)
+    frame = pd.DataFrame({(7, 9): [3.0, 4.0], (0, 7): [1.0, 2.0]}, index=days)
+    table = read_losses(frame, [(0, 7), (7, 9)])
+    frame.iloc[0, 0] = 99
+    assert table.index.equals(days)
+    assert table.to_numpy().tolist() == [[1, 3], [2, 4]]
+
+
+def test_a_frame_may_hold_dates_truth_values_and_nullable_numbers():
+    days = pd.date_range("2024-01-01", periods=2)
+    frame = pd.DataFrame({"when": days, "a": [True, False], "b": pd.array([3, 4], dtype="Int64")})
+    assert read_losses(frame).to_numpy().tolist() == [[1, 3], [0, 4]]
+    assert list(read_losses(frame[["a", "b"]]).columns) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("column", "problem"),
+    [
+        ([1, np.nan], "Tue, column 'b': the value is missing"),
+        (pd.array([1, None], dtype="Int64"), "Tue, column 'b': the value is missing"),
+        (np.array([1, None], dtype=object), "Tue, column 'b': the value is missing"),
+        ([1, np.inf], "Tue, column 'b': a loss must be finite"),
+        ([1, "2,5"], "Tue, column 'b': '2,5' is a str, not a number"),
+        ([1j, 2], "Mon, column 'b': 1j is a complex"),
+        (pd.to_timedelta([1, 2], "s"), "Mon, column 'b': .* is a Timedelta"),
+    ],
+)
+def test_a_flaw_in_a_frame_is_named_by_row_and_column(column, problem):
+    with pytest.raises(ValueError, match=problem):
+        read_losses(pd.DataFrame({"a": [0, 0], "b": column}, index=["Mon", "Tue"]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        (([[1, 2]],), {}, "a CSV file or a frame, not list"),
+        ((pd.DataFrame({"a": [1]}), "a"), {}, "one label per coordinate"),
+        ((pd.DataFrame({"a": []}),), {}, "is empty"),
+        ((pd.DataFrame({"a": [1]}), ["a"]), {"index": "a"}, "both the index and a coordinate"),
+    ],
+)
+def test_wrong_arguments_are_refused(arguments, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        read_losses(*arguments, **options)
+
+
+def test_the_seattle_latencies_have_their_known_totals(shared_data):
+    path = shared_data / "losses/seattle_rtt_20nodes.csv"
+    table = read_losses(path)
+    assert table.shape == (688, 380)
+    assert table.sum().nsmallest(5).sum() == pytest.approx(209.38)
+    assert read_losses(path, [(0, 7), (7, 9)]).to_numpy().sum() == pytest.approx(341.60)
+    assert read_losses(path, [(0, 9)]).to_numpy().sum() == pytest.approx(417.53)
