@@ -17,8 +17,9 @@ class NormalEquations:
     """A sparse LDL factorisation whose pattern and ordering are worked out once.
 
     Attributes:
-        upper: The upper triangle of the matrix last factored.
-        products: Maps the diagonal of D to the entries of that triangle.
+        products: Maps the diagonal of D to the entries of the upper triangle.
+        entry_rows: The row of each of those entries.
+        entry_columns: The column of each.
     """
 
     def __init__(self, matrix: sparse.csr_array) -> None:
@@ -32,14 +33,14 @@ class NormalEquations:
         first = np.arange(second.size) + np.repeat(starts + counts - np.cumsum(counts), counts)
         keys = columns.indices[second].astype(np.int64) * size + columns.indices[first]
         keys, entry = np.unique(keys, return_inverse=True)
-        self._columns, self._rows = np.divmod(keys, max(size, 1))
-        self._diagonal = np.flatnonzero(self._rows == self._columns)
+        self.entry_columns, self.entry_rows = np.divmod(keys, max(size, 1))
+        self._diagonal = np.flatnonzero(self.entry_rows == self.entry_columns)
         self.products = sparse.csr_array(
             (columns.data[first] * columns.data[second], (entry, column_of[second])),
             shape=(keys.size, matrix.shape[1]),
         )
-        identity = (self._rows == self._columns).astype(np.float64)
-        self.upper = sparse.csc_matrix((identity, (self._rows, self._columns)), shape=(size, size))
+        identity = (self.entry_rows == self.entry_columns).astype(np.float64)
+        self._upper = sparse.csc_matrix((identity, (self.entry_rows, self.entry_columns)), shape=(size, size))
         self._scale = np.zeros(size)
         self._factors: Any = None
 
@@ -53,14 +54,14 @@ class NormalEquations:
         entries = self.products @ diagonal
         pivots = entries[self._diagonal]
         self._scale = (active & (pivots > 0)) / np.sqrt(np.where(pivots > 0, pivots, 1.0))
-        entries *= self._scale[self._rows]
-        entries *= self._scale[self._columns]
+        entries *= self._scale[self.entry_rows]
+        entries *= self._scale[self.entry_columns]
         entries[self._diagonal] = 1 + _DAMPING
-        self.upper.data = entries
+        self._upper.data = entries
         if self._factors is None:
-            self._factors = qdldl.Solver(self.upper, upper=True)
+            self._factors = qdldl.Solver(self._upper, upper=True)
         else:
-            self._factors.update(self.upper, upper=True)
+            self._factors.update(self._upper, upper=True)
 
     def solve(self, side: Vector) -> Vector:
         """Return y."""
@@ -76,9 +77,8 @@ class NormalEquations:
             direction = self._factors.solve(_DAMPING * direction)
         return direction * scale
 
-    def ordering(self) -> Indices:
-        """Return the order of elimination, which keeps the factors sparse."""
-        if not self._scale.size:
-            return np.zeros(0, dtype=np.int64)
-        self.factor(np.ones(self.products.shape[1]), np.ones(self._scale.size, dtype=bool))
-        return np.asarray(self._factors.factors()[2], dtype=np.int64)
+    def elimination(self) -> tuple[Indices, sparse.csc_matrix]:
+        """Return an order of the rows that keeps L sparse, and L's pattern below the diagonal."""
+        self.factor(np.ones(self.products.shape[1]), np.zeros(self._scale.size, dtype=bool))
+        below, _, order = self._factors.factors()
+        return np.asarray(order, dtype=np.int64), below

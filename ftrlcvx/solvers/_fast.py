@@ -1,0 +1,131 @@
+"""The fast solver: warm-started Newton methods, without cvxpy."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.regularizers._standard import Terms, terms_of
+from ftrlcvx.solvers._base import Solver
+from ftrlcvx.solvers._compile import compiled
+from ftrlcvx.solvers._newton import DualNewton, Point
+from ftrlcvx.solvers._solution import Solution, SolverError
+from ftrlcvx.solvers._systems import SparseRows, system_of
+from ftrlcvx.solvers._tolerances import TINY
+from ftrlcvx.solvers._tracker import Tracker, track
+from polytopes import Polytope
+from polytopes._arrays import Vector
+
+
+class FastSolver(Solver):
+    """Gives the answers of `ExactSolver`, under the same certificate, without calling cvxpy.
+
+    It starts from its last answer. On a set with a linear description and a built-in regularizer
+    it runs compiled; the first use compiles for some seconds, and that is cached on disk. After a
+    jump in the cost, or with your own regularizer, a safeguarded Newton method runs in numpy.
+    Without a description it generates vertices from the oracle.
+
+    Args:
+        polytope: The action set.
+        regularizer: psi, with derivatives. The default is `Hybrid()`.
+
+    Examples:
+        >>> from polytopes import MSet
+        >>> FastSolver(MSet(4, 2)).solve([0, 0, 0, 0]).x
+        array([0.5, 0.5, 0.5, 0.5])
+    """
+
+    def __init__(self, polytope: Polytope, regularizer: Regularizer | None = None) -> None:
+        super().__init__(polytope, regularizer)
+        if not self.regularizer.has_derivatives:
+            raise ValueError(
+                f"FastSolver needs derivative and second_derivative, which {self.regularizer!r} "
+                "does not define; add them, or use ExactSolver"
+            )
+        self._tracker: Tracker | None = None
+        self._prices = np.zeros(self._rows.sides.size if self._rows else 0)
+        if self._newton and (terms := terms_of(self.regularizer)):
+            self._tracker = self._cold_tracker(self._newton, terms)
+
+    def _kernel(self) -> Tracker | None:
+        """Return the kernel for a compiled loop, unless a subclass solves in its own way."""
+        return self._tracker if type(self).solve is Solver.solve else None
+
+    def _solve(self, cost: Vector, weights: Vector) -> Solution:
+        if self._newton:
+            free = cost[self._free], weights[self._free]
+            tracker = self._tracker
+            if tracker and compiled(track)(tracker, cost, weights, np.empty(cost.size)):
+                self._prices[self._order] = tracker.system.prices[: self._order.size]
+                multipliers = self._prices, np.zeros(self._prices.size)
+                with suppress(SolverError):
+                    return self._certified(*free, tracker.answer, tracker.answer_rest, multipliers)
+            with suppress(SolverError):
+                return self._adopted(self._newton.refine(*free, self._prices))
+            with suppress(SolverError):
+                return self._adopted(self._newton.solve(*free))
+        return self._vertex_route.solve(cost, weights, None)
+
+    def _adopted(self, point: Point) -> Solution:
+        """Certify the safeguarded method's point, and make it the warm start."""
+        solution = self._certified(
+            point.cost, point.weights, point.x, point.rest, point.multipliers
+        )
+        self._prices = point.prices
+        if tracker := self._tracker:
+            tracker.system.prices[: self._order.size] = self._prices[self._order]
+            if isinstance(system := tracker.system, SparseRows):
+                system.binding[:] = ~system.is_inequality | (system.prices > 0)
+            tracker.is_pegged[:] = point.pegged
+            tracker.anchor[:] = np.maximum(point.x, TINY)
+            tracker.anchor_rest[:] = np.where(point.pegged, 0.0, np.maximum(point.rest, TINY))
+            tracker.anchor_slope[:], tracker.anchor_curvature[:] = tracker.terms.derivatives(
+                tracker.anchor, tracker.anchor_rest
+            )
+        return solution
+
+    def _cold_tracker(self, newton: DualNewton, terms: Terms) -> Tracker:
+        system, self._order = system_of(newton.rows)
+        size = self._free.size
+        slope, curvature = terms.derivatives(np.full(size, 0.5), np.full(size, 0.5))
+        return Tracker(
+            terms=terms,
+            system=system,
+            free_places=self._free.astype(np.uint32),
+            fixed_point=self.polytope.bounds[0].copy(),
+            may_peg=newton.pegs,
+            is_pegged=np.zeros(size, dtype=bool),
+            anchor=np.full(size, 0.5),
+            anchor_rest=np.full(size, 0.5),
+            anchor_slope=slope,
+            anchor_curvature=curvature,
+            answer=np.zeros(size),
+            answer_rest=np.zeros(size),
+            free_weights=np.zeros(size),
+            free_gradient=np.zeros(size),
+            compliance=np.zeros(size),
+        )
+
+    def _warm_start(self) -> dict[str, NDArray[Any]]:
+        """Return the arrays that the next solve starts from, themselves and not copies."""
+        arrays = {"prices": self._prices}
+        if tracker := self._tracker:
+            names = ("is_pegged", "anchor", "anchor_rest", "anchor_slope", "anchor_curvature")
+            arrays |= {name: getattr(tracker, name) for name in names}
+            arrays["tracker_prices"] = tracker.system.prices
+            if isinstance(tracker.system, SparseRows):
+                arrays["binding"] = tracker.system.binding
+        return {f"newton_{name}": array for name, array in arrays.items()}
+
+    def _state(self) -> dict[str, NDArray[Any]]:
+        return super()._state() | {name: a.copy() for name, a in self._warm_start().items()}
+
+    def _restore(self, state: dict[str, NDArray[Any]]) -> None:
+        arrays = self._warm_start()
+        if any(name not in state or state[name].shape != a.shape for name, a in arrays.items()):
+            raise ValueError("the warm start is from another solver")
+        super()._restore({name: a for name, a in state.items() if name not in arrays})
+        for name, array in arrays.items():
+            array[:] = state[name]

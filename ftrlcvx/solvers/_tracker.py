@@ -1,0 +1,176 @@
+"""The compiled Newton method that follows the solution from one round to the next.
+
+It moves x and the multipliers together, so that a step costs one evaluation of the derivatives,
+and it keeps the last evaluation, so that the first step of a round costs none. It has no line
+search: when it does not converge it says so, and the safeguarded method takes over.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ftrlcvx.regularizers._standard import Terms
+from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers._systems import CountRow, SparseRows
+from ftrlcvx.solvers._tolerances import PEG_MARGIN, TINY
+from polytopes._arrays import Indices, Mask, Vector
+from polytopes._kernel import kernel
+
+# After a step that is relatively this small, the error is about its square, 4e-10.
+_LAST_STEP = 2e-5
+_MAX_STEPS = 60
+
+# A coordinate this near a bound stays negligible even if it grows by a factor of e^40.
+_ASLEEP, _WAKING = 1e-120, 40.0
+
+# 1 - x may jump up to here along its exponential: no x of a power law is small enough to notice.
+_UNNOTICED = 1e-30
+
+# Past this ratio of price to weight, rounding the prices changes x by more than 1e-9.
+_MAX_PRICE = 1e7
+
+
+@kernel
+def _shrunk(value: float, fall: float, exponential: bool) -> float:
+    """Return value - fall or, if that is most of the way to 0, follow the curve there instead."""
+    if fall < 0.9 * value:
+        return max(value - fall, TINY)
+    if value == TINY:
+        return TINY
+    factor = np.exp(-fall / value) if exponential else value / (value + fall)
+    # At most square the value: a wild step must not take it out of reach.
+    return max(value * max(min(factor, 0.1), 0.01 * value), TINY)
+
+
+@kernel
+class Tracker(NamedTuple):
+    """Newton's method on the free coordinates, with its warm start.
+
+    Attributes:
+        free_places: Where the free coordinates are in a full vector.
+        fixed_point: A full vector with the fixed coordinates' values.
+        may_peg: Whether x <= 1 can bind. The formula for psi is then followed past 1 until
+            convergence, and what is still beyond gets pegged.
+        anchor: The x at which `anchor_slope` and `anchor_curvature` were evaluated.
+        answer: The solution, one linear step from the anchor.
+    """
+
+    terms: Terms
+    system: CountRow | SparseRows
+    free_places: Indices
+    fixed_point: Vector
+    may_peg: bool
+    is_pegged: Mask
+    anchor: Vector
+    anchor_rest: Vector
+    anchor_slope: Vector
+    anchor_curvature: Vector
+    answer: Vector
+    answer_rest: Vector
+    free_weights: Vector
+    free_gradient: Vector
+    compliance: Vector
+
+    def solve(self, cost: Vector, weights: Vector, x: Vector) -> bool:
+        """Write the solution into x, or return False."""
+        for _ in range(_MAX_STEPS):
+            self.linearise(cost, weights)
+            if not self.system.project(
+                self.anchor, self.anchor_rest, self.compliance, self.free_gradient
+            ):
+                return False
+            if self.may_peg and self.release_pegs():
+                continue
+            if not self.take_linear_step():
+                self.move_anchor()
+            elif not (self.may_peg and self.set_pegs()) and self.system.all_hold(
+                self.answer, self.answer_rest, self.compliance, self.free_weights
+            ):
+                return self.report_answer(x)
+        return False
+
+    def linearise(self, cost: Vector, weights: Vector) -> None:
+        for i in range(self.anchor.size):
+            self.free_gradient[i] = cost[self.free_places[i]]
+            self.free_weights[i] = weights[self.free_places[i]]
+        self.system.add_prices(self.free_gradient)
+        for i in range(self.anchor.size):
+            weight = self.free_weights[i]
+            self.free_gradient[i] += weight * self.anchor_slope[i]
+            stiffness = weight * self.anchor_curvature[i]
+            self.compliance[i] = 0.0 if self.is_pegged[i] else 1.0 / stiffness
+
+    def take_linear_step(self) -> bool:
+        """Write the Newton step into the answer, and say whether it was small enough to trust."""
+        small_enough = True
+        for i in range(self.anchor.size):
+            x, rest = self.anchor[i], self.anchor_rest[i]
+            rise = -self.compliance[i] * self.free_gradient[i]
+            self.answer[i], self.answer_rest[i] = x + rise, rest - rise
+            distance, growth = (rest, -rise) if self.terms.complement and rest < x else (x, rise)
+            asleep = (distance < _ASLEEP) & (growth < _WAKING * distance)
+            small_enough &= asleep | (abs(rise) <= _LAST_STEP * distance)
+        return small_enough
+
+    def move_anchor(self) -> None:
+        terms = self.terms
+        exponential_at_zero = not (terms.root or terms.power or terms.barrier)
+        for i in range(self.anchor.size):
+            x, rest = self.anchor[i], self.anchor_rest[i]
+            rise = -self.compliance[i] * self.free_gradient[i]
+            if min(x, rest if terms.complement else x) > 2.0 * abs(rise) + TINY:
+                new_x, new_rest = x + rise, rest - rise
+            elif rise < 0.0:
+                new_x, new_rest = _shrunk(x, -rise, exponential_at_zero), rest - rise
+                if -rise >= 0.9 * x:
+                    new_rest = 1.0 - new_x
+                elif terms.complement and rest < _UNNOTICED:
+                    new_rest = max(new_rest, min(rest * np.exp(-rise / rest), _UNNOTICED))
+            elif terms.complement:
+                new_x, new_rest = x + rise, _shrunk(rest, rise, True)
+                if rise >= 0.9 * rest:
+                    new_x = 1.0 - new_rest
+            else:
+                new_x, new_rest = x + rise, rest - rise
+            if new_rest < new_x:
+                self.place_anchor(i, 1.0 - new_rest, new_rest)
+            else:
+                self.place_anchor(i, new_x, 1.0 - new_x)
+
+    def place_anchor(self, i: int, x: float, rest: float) -> None:
+        if x != self.anchor[i] or rest != self.anchor_rest[i]:
+            self.anchor[i], self.anchor_rest[i] = x, rest
+            self.anchor_slope[i], self.anchor_curvature[i] = self.terms.derivatives(x, rest)
+
+    def release_pegs(self) -> bool:
+        released = False
+        for i in range(self.anchor.size):
+            if self.is_pegged[i] and self.free_gradient[i] > PEG_MARGIN * self.free_weights[i]:
+                self.is_pegged[i], released = False, True
+        return released
+
+    def set_pegs(self) -> bool:
+        pegged = False
+        for i in range(self.anchor.size):
+            if self.answer_rest[i] < -PEG_MARGIN:
+                self.is_pegged[i], pegged = True, True
+                self.place_anchor(i, 1.0, 0.0)
+        return pegged
+
+    def report_answer(self, x: Vector) -> bool:
+        for i in range(x.size):
+            x[i] = self.fixed_point[i]
+        least_weight = np.inf
+        for i in range(self.anchor.size):
+            x[self.free_places[i]] = min(self.answer[i], 1.0) * (self.answer[i] >= NEGLIGIBLE)
+            least_weight = min(least_weight, self.free_weights[i])
+        precise = True
+        for j in range(self.system.prices.size):
+            precise &= abs(self.system.prices[j]) <= _MAX_PRICE * least_weight
+        return precise
+
+
+@kernel
+def track(tracker: Tracker, cost: Vector, weights: Vector, x: Vector) -> bool:
+    """Solve one step."""
+    return tracker.solve(cost, weights, x)
