@@ -61,7 +61,7 @@ class Run:
         figure, ax = axes_or_new(ax)
         curves = {"regret": self.regret}
         if self.bound is not None:
-            curves["the lemma's sum (a bound up to a constant)"] = self.bound
+            curves["the lemma's sum"] = self.bound
         draw_regret(ax, self.rounds, curves, log=log)
         return figure
 

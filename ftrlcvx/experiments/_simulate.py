@@ -8,7 +8,7 @@ from ftrlcvx.experiments._players import OnRound, Player, SupportsPlay, check_le
 from ftrlcvx.experiments._progress import progress_bar
 from ftrlcvx.experiments._regret import Ledger, lemma_terms, recorded_rounds
 from ftrlcvx.experiments._run import Run
-from ftrlcvx.learners._learner import Seed
+from ftrlcvx.learners._learner import Learner, Seed
 from polytopes import Polytope
 from polytopes._arrays import Matrix, as_count
 
@@ -57,7 +57,7 @@ def simulate(
     stream = start_stream(environment, polytope, horizon, seed)
     block = 1 if stream.adaptive else max(1, _BLOCK_CELLS // polytope.dim)
     ledger = Ledger(polytope.dim)
-    trace = _Trace(getattr(learner, "round", 0)) if diagnostics else None
+    trace = _Trace(learner) if diagnostics else None
     rounds, regret = recorded_rounds(horizon), []
     with progress_bar(progress, total=horizon, unit="round", unit_scale=True) as advance:
         player = Player(learner, stream, on_round, advance)
@@ -103,8 +103,8 @@ def _draw(stream: Stream, count: int, dim: int) -> tuple[Matrix, Matrix]:
 class _Trace:
     """The marginals and the lemma's running sum, at the recorded rounds."""
 
-    def __init__(self, rounds_before: int) -> None:
-        self._round = rounds_before
+    def __init__(self, learner: SupportsPlay) -> None:
+        self._round = learner.round if isinstance(learner, Learner) else 0
         self._sum = 0.0
         self._marginals: list[Matrix] = []
         self._sums: list[float] = []
