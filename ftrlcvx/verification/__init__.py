@@ -1,0 +1,19 @@
+"""Holding your own solver or sampler against the exact ones."""
+
+from ftrlcvx.verification._findings import Check, Finding
+from ftrlcvx.verification._outcome import assert_passed
+from ftrlcvx.verification._report import Report
+from ftrlcvx.verification._sampler import verify_sampler
+from ftrlcvx.verification._sampler_report import SamplerCheck, SamplerReport
+from ftrlcvx.verification._verify import verify
+
+__all__ = [
+    "Check",
+    "Finding",
+    "Report",
+    "SamplerCheck",
+    "SamplerReport",
+    "assert_passed",
+    "verify",
+    "verify_sampler",
+]

@@ -1,0 +1,143 @@
+"""Reading the likely cause of wrong answers from their pattern."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.regularizers._standard import Standard, Terms, terms_of
+from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.verification._findings import Check
+from polytopes import Polytope
+from polytopes._arrays import Vector
+
+# A pattern counts once this many different answers show it, in numbers that agree this closely.
+WITNESSES = 5
+AGREEMENT = 1e-3
+# Closer to 1 than this, a float x keeps too few digits of 1 - x to give psi'(x).
+LEAST_REST = 1e-9
+# The usual default tolerances of general solvers, all absolute, leave errors below this.
+ABSOLUTE_STOP = 1e-3
+
+TERM_NAMES = {
+    "root": "-sqrt(x)",
+    "power": "-x^alpha",
+    "entropy": "x log x",
+    "barrier": "-log x",
+    "complement": "(1 - x) log(1 - x)",
+}
+
+_Slope: TypeAlias = Callable[[Vector, Vector], Vector]
+
+
+class _Miss(NamedTuple):
+    """An inaccurate answer and the exact one, on the coordinates that are not fixed."""
+
+    x: Vector
+    exact: Vector
+    infeasible: bool
+
+
+def diagnose(checks: Sequence[Check], polytope: Polytope, regularizer: Regularizer) -> list[str]:
+    """Return a sentence on the first known pattern that the inaccurate answers fit, if any."""
+    lower, upper = polytope.bounds
+    free = lower < upper
+    right = {check.x.tobytes() for check in checks if check.x is not None and not check.findings}
+    distinct = {}
+    for check in checks:
+        kinds = [finding.kind for finding in check.findings]
+        if check.x is None or check.exact is None or "inaccurate" not in kinds:
+            continue
+        if check.x.tobytes() not in right:  # A stale answer says nothing about the method.
+            # The nearly equal steps of a late run would agree on anything, so they count once.
+            rough = np.log(np.maximum(check.exact, NEGLIGIBLE)).round(1) + 0.0
+            distinct[rough.tobytes()] = _Miss(
+                check.x[free], check.exact[free], "infeasible" in kinds
+            )
+    misses = list(distinct.values())
+    if len(misses) < WITNESSES or not free.any():
+        return []
+    with np.errstate(all="ignore"):
+        cause = _wrong_formula(misses, regularizer) or _floor(misses) or _early_stop(misses)
+    return [cause] if cause else []
+
+
+def _wrong_formula(misses: Sequence[_Miss], regularizer: Regularizer) -> str | None:
+    """Test whether the answers are exact for a slope psi' + a f, with one a for all of them.
+
+    If x and the exact answer lie on one face, their difference d is orthogonal to both gradients.
+    Then <psi'(x) - psi'(exact) + a f(x), d> = 0, so each answer gives its own value of a.
+    """
+    slope = regularizer.derivative
+    pairs = [
+        (x, exact)
+        for x, exact, infeasible in misses
+        if not infeasible and np.min([x, exact]) > 0 and np.max([x, exact]) < 1 - LEAST_REST
+    ]
+    for term, sentence in _suspects(regularizer):
+        amounts = [
+            np.sum((slope(exact, 1 - exact) - slope(x, 1 - x)) * (x - exact))
+            / np.sum(term(x, 1 - x) * (x - exact))
+            for x, exact in pairs
+        ]
+        amount = _consensus(amounts)
+        if amount is not None:
+            return f"A wrong formula: the answers would be right if {sentence(amount)}"
+    return None
+
+
+def _suspects(regularizer: Regularizer) -> Iterator[tuple[_Slope, Callable[[float], str]]]:
+    """Yield each f that a slip might add to psi', with the words for a times that slip."""
+    yield (
+        lambda x, rest: np.ones_like(x),
+        lambda a: f"{a:.4g} were added to psi'. Check the constant in the derivative.",
+    )
+    yield (
+        regularizer.derivative,
+        lambda a: f"the regularizer were {1 + a:.6g} times what it is. Check the scaling.",
+    )
+    if terms := terms_of(regularizer):
+        for field, name in TERM_NAMES.items():
+            if weight := getattr(terms, field):
+                alone = Standard(Terms(alpha=terms.alpha)._replace(**{field: 1.0}))
+                yield alone.derivative, functools.partial(_wrong_weight, name, weight)
+
+
+def _wrong_weight(name: str, weight: float, amount: float) -> str:
+    return f"the term {name} had the weight {weight + amount:.6g}, not {weight:.6g}."
+
+
+def _floor(misses: Sequence[_Miss]) -> str | None:
+    floor = _consensus([x.min() for x, exact, _ in misses if x.min() > 2 * exact.min()])
+    if floor is None or min(miss.x.min() for miss in misses) < floor / 2:
+        return None
+    return (
+        f"A floor on x: the answers stop at {floor:.3g}, while the exact ones go down to "
+        f"{min(miss.exact.min() for miss in misses):.3g}. Clipping biases the loss estimates."
+    )
+
+
+def _early_stop(misses: Sequence[_Miss]) -> str | None:
+    if 2 * sum(miss.infeasible for miss in misses) > len(misses):
+        return (
+            "Too few iterations, a loose stopping rule or a constraint left out: most wrong "
+            "answers are not in the polytope, as when the multipliers have not converged."
+        )
+    distance = np.median([abs(x - exact).max() for x, exact, _ in misses])
+    if distance < ABSOLUTE_STOP:
+        return (
+            "Loose tolerances or low precision: in absolute terms a typical wrong answer is off "
+            f"by only {distance:.1g}. But estimates divide by x, so the relative error counts."
+        )
+    return None
+
+
+def _consensus(values: Sequence[float]) -> float | None:
+    """Return the value that more than half agree on, if there is one."""
+    if len(values) < WITNESSES:
+        return None
+    middle = float(np.sort(values)[len(values) // 2])
+    agreeing = np.count_nonzero(abs(np.divide(values, middle) - 1) < AGREEMENT)
+    return middle if agreeing >= WITNESSES and 2 * agreeing > len(values) else None

@@ -1,0 +1,58 @@
+"""The records that a verification leaves behind."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from polytopes._arrays import Vector
+
+Kind: TypeAlias = Literal[
+    "raised", "malformed", "inaccurate", "infeasible", "suboptimal", "not an action", "biased"
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that was wrong with an answer.
+
+    Attributes:
+        kind: "raised" or "malformed"; for a solver also "inaccurate", "infeasible" or
+            "suboptimal"; for a sampler also "not an action" or "biased".
+        message: The particulars.
+    """
+
+    kind: Kind
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """One call of a candidate solver, and how it was judged. What was not measured is NaN.
+
+    Attributes:
+        family: The sort of cost, such as "ties".
+        cost: The argument.
+        x: The candidate's answer, or None if it gave no finite vector of the right length.
+        exact: The exact solver's answer, or None if it had none.
+        error: The largest relative error of a coordinate.
+        violation: By how much `x` lies outside the polytope.
+        excess: The objective at `x` less that at `exact`, over the size of its terms.
+        findings: What was wrong; empty if nothing was.
+        seconds: The candidate's time.
+        exact_seconds: The exact solver's time.
+    """
+
+    family: str
+    cost: Vector
+    x: Vector | None
+    exact: Vector | None
+    error: float
+    violation: float
+    excess: float
+    findings: tuple[Finding, ...]
+    seconds: float
+    exact_seconds: float
+
+    @property
+    def size(self) -> float:
+        """The largest absolute value in the cost."""
+        return float(abs(self.cost).max())

@@ -1,0 +1,133 @@
+"""Judging one answer: its feasibility, its relative error and its excess objective."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE, relative_error
+from ftrlcvx.verification._calls import Reply
+from ftrlcvx.verification._feasibility import Feasibility
+from ftrlcvx.verification._findings import Check, Finding
+from ftrlcvx.verification._tolerances import Tolerances
+from ftrlcvx.verification._trials import Trial
+from polytopes import Polytope
+from polytopes._arrays import Vector
+
+# What adding and subtracting a few costs can lose in float64, relative to the largest of them.
+COST_ROUNDING = 16 * np.finfo(np.float64).eps
+
+
+class Judge:
+    """Compares answers with the exact ones, and knows what it cannot tell."""
+
+    def __init__(self, polytope: Polytope, regularizer: Regularizer, allowed: Tolerances) -> None:
+        self._polytope = polytope
+        self._regularizer = regularizer
+        self._allowed = allowed
+        self._feasibility = Feasibility(polytope, allowed.max_violation)
+        lower, upper = polytope.bounds
+        self._free = lower < upper
+
+    def check(self, trial: Trial, reply: Reply) -> Check:
+        """Measure a reply in each way that its trial allows."""
+        x, solution, allowed = reply.x, trial.solution, self._allowed
+        exact = None if solution is None else solution.x
+        error = outside = excess = math.nan
+        findings = [reply.finding] if reply.finding else []
+
+        with np.errstate(all="ignore"):  # An answer can be as wild as 1e308.
+            if x is not None and solution is not None and solution.refined:
+                error, where = self._error(trial.cost, x, solution.x)
+                if error > allowed.max_error:
+                    findings.append(Finding("inaccurate", where))
+            if x is not None:
+                outside, where = self._feasibility.violation(x, exact)
+                if outside > allowed.max_violation:
+                    findings.append(Finding("infeasible", where))
+            if x is not None and exact is not None:
+                excess, where = self._excess(trial.cost, x, exact)
+                if excess > allowed.max_excess:
+                    findings.append(Finding("suboptimal", where))
+
+        return Check(
+            trial.family,
+            trial.cost,
+            x,
+            exact,
+            error,
+            outside,
+            excess,
+            tuple(findings),
+            reply.seconds,
+            trial.seconds,
+        )
+
+    def doubts(self, trials: Sequence[Trial], checks: Sequence[Check]) -> list[str]:
+        """Return a sentence on each thing that was asked for and could not be judged."""
+        doubts = []
+        failed = [number for number, trial in enumerate(trials) if trial.solution is None]
+        if failed:
+            doubts.append(
+                f"The exact solver had no certified answer for {len(failed)} of {len(trials)} "
+                "costs, so there only feasibility was judged. That is no fault of the candidate. "
+                f"In call {failed[0]}: {trials[failed[0]].failure}"
+            )
+        unrefined = any(trial.solution and not trial.solution.refined for trial in trials)
+        if unrefined and self._allowed.max_error < math.inf:
+            doubts.append(
+                f"Relative errors: {self._regularizer!r} has no derivatives, so the exact solver's "
+                f"answers are unrefined and cannot judge {self._allowed.max_error:g}. Define "
+                "derivative and second_derivative, or set max_error to inf to ask only about "
+                "feasibility and the objective."
+            )
+        if any(check.x is not None and math.isnan(check.violation) for check in checks):
+            doubts.append("The feasibility of some answers: projecting them onto the set failed.")
+        return doubts
+
+    def notes(self) -> list[str]:
+        """Return remarks on the tolerances."""
+        if self._allowed.max_error >= ACCURACY:
+            return []
+        return [f"The exact solver promises {ACCURACY:g}: a smaller error may be its own."]
+
+    def _error(self, cost: Vector, x: Vector, exact: Vector) -> tuple[float, str]:
+        errors = relative_error(x, exact)
+        errors[np.maximum(abs(x), exact) <= self._allowed.negligible] = 0
+        # Where psi is nearly flat, as a square is at 0, rounding the cost alone moves x by more
+        # than ACCURACY. An x that is exact for such a neighbouring cost is right.
+        doubtful = np.flatnonzero((errors > ACCURACY) & self._free & (x >= 0) & (x <= 1))
+        if doubtful.size:
+            shift = self._slope(x[doubtful]) - self._slope(exact[doubtful])
+            errors[doubtful[abs(shift) <= COST_ROUNDING * abs(cost).max()]] = 0
+        i = errors.argmax()
+        size = f"a relative error of {errors[i]:.2g}" if exact[i] else "so no probability at all"
+        return float(errors[i]), (
+            f"coordinate {self._polytope.labels[i]!r} is {x[i]:.10g} but should be "
+            f"{exact[i]:.10g}, {size}."
+        )
+
+    def _excess(self, cost: Vector, x: Vector, exact: Vector) -> tuple[float, str]:
+        """Fixed coordinates are left out, and x is clipped into the domain of psi."""
+        if not self._free.any():
+            return 0.0, ""
+        cost, (x, x_rest), (exact, rest) = (
+            cost[self._free],
+            interior(x[self._free]),
+            interior(exact[self._free]),
+        )
+        psi = self._regularizer.value(exact, rest)
+        rise = float(np.sum(cost * (x - exact) + (self._regularizer.value(x, x_rest) - psi)))
+        excess = rise / float(1 + abs(cost) @ exact + abs(psi).sum())
+        return math.inf if math.isnan(excess) else max(0.0, excess), (
+            f"the objective is {rise:.3g} above its minimum, {excess:.2g} of the size of its terms."
+        )
+
+    def _slope(self, x: Vector) -> Vector:
+        return self._regularizer.derivative(*interior(x))
+
+
+def interior(x: Vector) -> tuple[Vector, Vector]:
+    """Return x and 1 - x, both positive as a regularizer needs them."""
+    return np.clip(x, NEGLIGIBLE, 1), np.clip(1 - x, NEGLIGIBLE, 1)

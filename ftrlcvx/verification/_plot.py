@@ -1,0 +1,61 @@
+"""The plot of a candidate's error against the size of the cost."""
+
+import math
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ftrlcvx.verification._findings import Check
+
+# Errors beyond these are drawn on them: below lies rounding, and a log axis has no place for 0.
+LEAST_ERROR = 1e-16
+GREATEST_ERROR = 1e16
+# Okabe and Ito's colours, which colour-blind readers can tell apart, each with its own marker.
+COLOURS = ("#000000", "#0072b2", "#009e73", "#d55e00", "#56b4e9", "#e69f00", "#cc79a7", "#999999")
+MARKERS = "soD^vP<>"
+
+
+def plot_errors(checks: Sequence[Check], max_error: float, title: str) -> Figure:
+    """Return a figure with one point for each call."""
+    figure = Figure(figsize=(9, 4.5), layout="constrained")
+    axes = figure.subplots()
+    axes.set_xscale("symlog", linthresh=1, linscale=0.5)
+    axes.set_yscale("log")
+
+    families = dict.fromkeys(check.family for check in checks)
+    for family, colour, marker in zip(families, cycle(COLOURS), cycle(MARKERS)):
+        members = [check for check in checks if check.family == family]
+        errors = np.clip([check.error for check in members], LEAST_ERROR, GREATEST_ERROR)
+        sizes = [check.size for check in members]
+        axes.plot(sizes, errors, marker, color=colour, markersize=5, alpha=0.8, label=family)
+
+    # Calls without an error to show stand on the frame, so that they are not overlooked.
+    unanswered = [check.size for check in checks if check.x is None]
+    unjudged = [check.size for check in checks if check.x is not None and math.isnan(check.error)]
+    for sizes, height, marker, colour, label in (
+        (unanswered, 1, "x", "#d55e00", "no usable answer"),
+        (unjudged, 0, "|", "#000000", "no exact answer"),
+    ):
+        if sizes:
+            axes.plot(
+                sizes,
+                [height] * len(sizes),
+                marker,
+                color=colour,
+                markersize=9,
+                label=label,
+                transform=axes.get_xaxis_transform(),
+                clip_on=False,
+            )
+
+    if 0 < max_error < math.inf:
+        axes.axhline(max_error, color="0.3", linestyle="--", label=f"allowed: {max_error:g}")
+    axes.set_xlim(-0.2, 3 * max(1, *(check.size for check in checks)))
+    axes.set_xlabel("size of the cost (largest absolute value)")
+    axes.set_ylabel("largest relative error of a coordinate")
+    axes.set_title(title, parse_math=False, loc="left", pad=12)
+    axes.grid(alpha=0.25)
+    figure.legend(loc="outside right center", frameon=False)
+    return figure

@@ -1,0 +1,117 @@
+"""The costs that a candidate is tried on, each with its exact answer.
+
+In round t a learner's cost is its cumulative loss estimate over sqrt(t), so about sqrt(t) in size.
+"""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ftrlcvx.solvers import ExactSolver, Solution, SolverError
+from polytopes import Polytope
+from polytopes._arrays import Vector, frozen
+
+# The exact solver's accuracy is established for costs up to this size.
+LARGEST_COST = 1e6
+# Consecutive rounds in one stretch of a trajectory: enough for a warm start to settle and be hit.
+STRETCH = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A cost with the exact solver's answer, or else with its reason for having none."""
+
+    family: str
+    cost: Vector
+    solution: Solution | None
+    failure: str | None
+    seconds: float
+
+
+def solve_exactly(solver: ExactSolver, family: str, cost: Vector) -> Trial:
+    """Return the trial of one cost."""
+    start = time.perf_counter()
+    try:
+        solution, failure = solver.solve(cost), None
+    except SolverError as error:
+        solution, failure = None, str(error)
+    return Trial(family, frozen(cost), solution, failure, time.perf_counter() - start)
+
+
+def standard_trials(
+    solver: ExactSolver, polytope: Polytope, horizon: int, rng: np.random.Generator
+) -> Iterator[Trial]:
+    """Yield costs that expose real bugs, up to the sizes that occur in round `horizon`."""
+    sizes = np.geomspace(1, math.sqrt(horizon), 8)
+    families: dict[str, Iterable[Vector]] = {
+        "zeros and ties": _ties(polytope.dim, sizes[-1], rng),
+        "random": (size * rng.uniform(-1, 1, polytope.dim) for size in np.repeat(sizes, 3)),
+        "near a vertex": (_near_vertex(polytope, size, rng) for size in sizes),
+        "one huge coordinate": _spikes(polytope.dim, min(horizon, LARGEST_COST), rng),
+    }
+    for family, costs in families.items():
+        for cost in costs:
+            yield solve_exactly(solver, family, cost)
+
+    means = rng.uniform(-0.5, 0.5, polytope.dim)
+    late = max(1, horizon - STRETCH + 1)
+    for first in sorted({1, math.isqrt(late), late}):
+        yield from _trajectory(solver, polytope, f"run from round {first:,}", first, means, rng)
+    # With equal means the learner is undecided for ever: x stays spread out under large costs.
+    level = np.full(polytope.dim, 0.25)
+    yield from _trajectory(solver, polytope, f"tied run from round {late:,}", late, level, rng)
+
+
+def _ties(dim: int, largest: float, rng: np.random.Generator) -> Iterator[Vector]:
+    yield np.zeros(dim)
+    for size in (1.0, math.sqrt(largest), largest):
+        yield np.full(dim, size)
+        yield np.full(dim, -size)
+        yield rng.choice([0, size], dim)
+        yield rng.choice([-size, 0, size], dim)
+    yield np.zeros(dim)
+
+
+def _near_vertex(polytope: Polytope, size: float, rng: np.random.Generator) -> Vector:
+    vertex = polytope._vertex(rng.normal(size=polytope.dim))
+    return size * (1 - 2 * vertex) * rng.uniform(0.5, 1, polytope.dim)
+
+
+def _spikes(dim: int, largest: float, rng: np.random.Generator) -> Iterator[Vector]:
+    for size in np.geomspace(math.sqrt(largest), largest, 4):
+        for sign in (1, -1):
+            cost = rng.uniform(-1, 1, dim)
+            cost[rng.integers(dim)] = sign * size
+            yield cost
+
+
+def _trajectory(
+    solver: ExactSolver,
+    polytope: Polytope,
+    family: str,
+    first: int,
+    means: Vector,
+    rng: np.random.Generator,
+) -> Iterator[Trial]:
+    """Play FTRL against losses of +1 or -1, from a typical estimate for round `first`."""
+    estimate = (first - 1) * means + math.sqrt(first - 1) * rng.normal(size=polytope.dim)
+    for t in range(first, first + STRETCH):
+        trial = solve_exactly(solver, family, estimate / math.sqrt(t))
+        yield trial
+        if trial.solution is None:
+            return
+        x, mixture = trial.solution.x, trial.solution.decomposition
+        action = polytope.sample(x, rng) if mixture is None else mixture.sample(rng)
+        losses = np.where(rng.random(polytope.dim) < (1 + means) / 2, 1.0, -1.0)
+        possible = x > 1 / LARGEST_COST  # Dividing by less would make the cost too large.
+        if t == first + STRETCH // 2:
+            # A long run meets the draw that a short one misses: an unlikely coordinate is played
+            # and loses, and its cost leaps.
+            rarest = np.arange(polytope.dim) == np.where(possible, x, np.inf).argmin()
+            action, losses[rarest] = polytope._vertex(-1.0 * rarest), 1.0
+        played = (action == 1) & possible
+        estimate -= 1
+        estimate[played] += (losses[played] + 1) / x[played]

@@ -1,0 +1,100 @@
+"""Holding a candidate solver against the exact one."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+from tqdm.auto import tqdm
+
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.regularizers._check import as_regularizer
+from ftrlcvx.solvers import ExactSolver, Solution
+from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE
+from ftrlcvx.verification._calls import Caller
+from ftrlcvx.verification._diagnosis import diagnose
+from ftrlcvx.verification._inputs import as_rows
+from ftrlcvx.verification._judge import Judge
+from ftrlcvx.verification._replay import reproduce
+from ftrlcvx.verification._report import Report, worst_index
+from ftrlcvx.verification._tolerances import MAX_EXCESS, Tolerances
+from ftrlcvx.verification._trials import LARGEST_COST, Trial, solve_exactly, standard_trials
+from polytopes import Polytope
+from polytopes._arrays import as_count
+
+
+def verify(
+    candidate: Callable[..., ArrayLike | Solution],
+    polytope: Polytope,
+    regularizer: Regularizer | None = None,
+    *,
+    seed: int = 0,
+    horizon: float = 1e7,
+    costs: ArrayLike | None = None,
+    max_error: float = ACCURACY,
+    max_violation: float = ACCURACY,
+    max_excess: float = MAX_EXCESS,
+    negligible: float = NEGLIGIBLE,
+    progress: bool = False,
+) -> Report:
+    """Hold a solver of the FTRL step against the exact one, on costs that expose real bugs.
+
+    The step is x = argmin <cost, x> + sum_i psi(x_i) over the polytope. Whatever the candidate
+    does wrong, raising included, is a finding in the report. After a finding it is called
+    again, to learn whether the fault needs the calls that came before.
+
+    Args:
+        candidate: Maps a cost vector to x, or to a `Solution`.
+        polytope: The action set.
+        regularizer: psi. The default is `Hybrid()`.
+        seed: Decides the costs.
+        horizon: The last round whose costs are tried. They are about its square root in size.
+        costs: Costs of your own, one per row, to try in order instead of the standard ones.
+        max_error: The largest |x_i / exact_i - 1| allowed. `math.inf` turns a test off.
+        max_violation: How far x may lie outside the polytope.
+        max_excess: By how much the objective may exceed its minimum, over the size of its terms.
+        negligible: A coordinate is right if both it and its exact value are no larger than this.
+        progress: Whether to show a progress bar.
+
+    Example:
+        >>> from polytopes import Hypercube
+        >>> from ftrlcvx.regularizers import NegativeEntropy
+        >>> def closed_form(cost):
+        ...     return np.exp(np.minimum(0, -1 - cost))
+        >>> verify(closed_form, Hypercube(2), NegativeEntropy(), horizon=100).passed
+        True
+    """
+    caller = Caller(candidate, "candidate")
+    tolerances = Tolerances(max_error, max_violation, max_excess, negligible)
+    seed, horizon = as_count(seed, "seed"), as_count(horizon, "horizon", least=1)
+    if horizon > LARGEST_COST**2:
+        raise ValueError(f"horizon must be at most {LARGEST_COST**2:g}, not {horizon:g}")
+    regularizer = as_regularizer(regularizer)
+    solver = ExactSolver(polytope, regularizer)
+    judge = Judge(polytope, regularizer, tolerances)
+
+    source: Iterator[Trial]
+    if costs is None:
+        source = standard_trials(solver, polytope, horizon, np.random.default_rng(seed))
+    else:
+        rows = as_rows(costs, polytope.dim, "costs")
+        source = (solve_exactly(solver, "given", cost) for cost in rows)
+    # Three passes, so that neither solver is timed on caches that other work has just emptied.
+    trials = list(tqdm(source, "exact solver", unit=" costs", leave=False, disable=not progress))
+    replies = [
+        caller(trial.cost) for trial in tqdm(trials, "candidate", leave=False, disable=not progress)
+    ]
+    checks = tuple(map(judge.check, trials, replies))
+
+    worst = worst_index(checks)
+    reproduction, history = (
+        reproduce(caller, checks, worst) if checks[worst].findings else (None, [])
+    )
+    return Report(
+        subject=f"{polytope!r} with {regularizer!r}",
+        checks=checks,
+        tolerances=tolerances,
+        causes=(*diagnose(checks, polytope, regularizer), *history),
+        doubts=tuple(judge.doubts(trials, checks)),
+        notes=(*caller.side_effects(), *judge.notes()),
+        reproduction=reproduction,
+    )

@@ -1,0 +1,136 @@
+from fractions import Fraction
+from math import comb
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ftrlcvx.verification import assert_passed, verify_sampler
+from ftrlcvx.verification._binomial import accepted_counts
+from polytopes import Hypercube, MSet, Paths, from_vertices
+
+POINT = [0.9, 0.6, 0.4, 0.1]
+
+
+def systematic(x, rng):
+    return np.diff(np.floor(np.cumsum([rng.random(), *x])))
+
+
+def toss(x, rng):
+    return rng.random(x.size) < x
+
+
+def proportional(x, rng):
+    """A common mistake: drawing without replacement does not keep the marginals."""
+    return np.isin(np.arange(x.size), rng.choice(x.size, 2, replace=False, p=x / x.sum()))
+
+
+def test_systematic_sampling_passes_and_the_rate_is_stated():
+    report = verify_sampler(systematic, MSet(5, 2), draws=1000)
+    assert_passed(report)
+    assert report.reproduction is None
+    assert "probability at most 1e-06" in str(report)
+    assert min(check.x[check.x > 0].min() for check in report.checks) < 1e-6
+
+
+def test_the_sampler_of_paths_passes():
+    paths = Paths(nx.DiGraph([(0, 1), (0, 2), (1, 2), (1, 3), (2, 3), (3, 4)]), 0, 4)
+    assert_passed(verify_sampler(paths.sample, paths, draws=300))
+
+
+def test_drawing_without_replacement_is_biased_and_reruns_alike():
+    report = verify_sampler(
+        proportional, MSet(4, 2, labels=list("abcd")), points=[POINT], draws=2000
+    )
+    (finding,) = report.findings
+    assert finding.kind == "biased"
+    assert "coordinate 'a'" in finding.message
+
+    pasted = {"sampler": proportional}
+    exec(report.reproduction, pasted)
+    assert np.sum(pasted["draws"], axis=0).tolist() == report.checks[0].counts.tolist()
+
+
+@pytest.mark.parametrize("polytope", [MSet(2, 1), from_vertices([[0, 1], [1, 0]])], ids=repr)
+def test_right_marginals_do_not_excuse_a_draw_that_is_no_action(polytope):
+    report = verify_sampler(toss, polytope, points=[[0.99, 0.01]])
+    assert [finding.kind for finding in report.findings] == ["not an action"]
+
+    pasted = {"sampler": toss}
+    exec(report.reproduction, pasted)
+    assert [draw.sum() == 1 for draw in pasted["draws"]][-2:] == [True, False]
+
+
+def test_an_inflated_tiny_marginal_is_found():
+    report = verify_sampler(
+        lambda x, rng: toss(np.maximum(x, 2e-3), rng), Hypercube(2), points=[[0.5, 1e-8]]
+    )
+    assert "coordinate 1 " in report.findings[0].message
+
+
+def test_one_draw_of_an_impossible_coordinate_is_enough():
+    draws = iter([[1]] + [[0]] * 99)
+    assert not verify_sampler(lambda x, rng: next(draws), Hypercube(1), points=[[0]], draws=100)
+
+
+@pytest.mark.parametrize(
+    ("sampler", "kind"),
+    [
+        (lambda x, rng: 1 / 0, "raised"),
+        (lambda x, rng: [0, 1], "malformed"),
+        (lambda x, rng: x * np.nan, "malformed"),
+        (lambda x, rng: x, "not an action"),
+    ],
+)
+def test_a_broken_sampler_is_a_finding(sampler, kind):
+    report = verify_sampler(sampler, MSet(4, 2), points=[POINT])
+    assert [finding.kind for finding in report.findings] == [kind]
+    assert f"{kind} (points[0], draw 1)" in str(report)
+
+
+def test_a_sampler_that_works_in_place_is_judged_on_the_original_point():
+    def in_place(x, rng):
+        x[:] = systematic(x, rng)
+        return x
+
+    report = verify_sampler(in_place, MSet(4, 2), points=[POINT], draws=500)
+    assert report.passed
+    assert "changes its argument" in str(report)
+
+
+def test_false_alarms_are_as_rare_as_stated_also_for_tiny_marginals():
+    """A normal approximation would fail over half of these runs."""
+    point, cube = [0.5, *[1e-3] * 30], Hypercube(31)
+    options = {"points": [point], "draws": 40, "false_alarm": 0.1}
+    failures = sum(not verify_sampler(toss, cube, seed=seed, **options) for seed in range(200))
+    assert 0 < failures <= 20
+
+
+@given(
+    draws=st.integers(1, 60),
+    x=st.sampled_from([0.0, 1e-30, 1e-8, 1e-3, 0.13, 0.5, 1 - 1e-8, 1.0]),
+    level=st.sampled_from([0.3, 1e-3, 1e-9, 1e-20]),
+)
+def test_the_accepted_counts_are_the_narrowest_that_keep_the_level(draws, x, level):
+    (least,), (most,) = accepted_counts(draws, np.array([x]), level)
+    p = Fraction(x)
+    mass = [comb(draws, k) * p**k * (1 - p) ** (draws - k) for k in range(draws + 1)]
+    assert sum(mass[:least]) <= level / 2 < sum(mass[: least + 1])
+    assert sum(mass[most + 1 :]) <= level / 2 < sum(mass[most:])
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"points": [[1, 1, 1, 1]]}, ValueError, r"points\[0\] lies outside"),
+        ({"points": POINT}, ValueError, "rows of 4 numbers"),
+        ({"draws": 0}, ValueError, "draws must be"),
+        ({"false_alarm": 0}, ValueError, "between 0 and 1"),
+        ({"false_alarm": "low"}, TypeError, "false_alarm must be a number"),
+    ],
+)
+def test_bad_options_are_refused(options, error, message):
+    with pytest.raises(error, match=message):
+        verify_sampler(systematic, MSet(4, 2), **options)
