@@ -4,6 +4,8 @@ Every release must read every earlier format. A change that older releases would
 VERSION, and tests/data keeps a sample of each.
 """
 
+import functools
+import importlib.metadata
 import json
 import os
 from collections.abc import Collection
@@ -60,6 +62,7 @@ def write(checkpoint: Checkpoint, path: str | os.PathLike[str]) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
+        "release": _release(),
         "method": fingerprint.method,
         "loss_range": fingerprint.loss_range,
         "dim": fingerprint.dim,
@@ -134,8 +137,14 @@ def _parse(header: dict[str, Any], archive: Any) -> Checkpoint:
             as_count(round, "a round"): Draw(**{name: rows[name][row].copy() for name in rows})
             for row, round in enumerate(header["outstanding"])
         },
-        warm=group("warm/"),
+        # Another release may mean something else by the same names.
+        warm=group("warm/") if header["release"] == _release() else {},
     )
+
+
+@functools.cache
+def _release() -> str:
+    return importlib.metadata.version("ftrlcvx")
 
 
 def _stacked(draws: Collection[Draw]) -> Arrays:

@@ -21,7 +21,8 @@ from ftrlcvx.learners._rates import (
     tabulate,
 )
 from ftrlcvx.learners._step import SolverFactory, Stepper, rescaled
-from ftrlcvx.regularizers import Hybrid, Regularizer
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers import ExactSolver, SolverError
 from polytopes import Decomposition, Polytope
 from polytopes._arrays import Vector, as_vector, frozen
@@ -76,7 +77,7 @@ class FTRL(Learner):
         audit: int | None = None,
     ) -> None:
         super().__init__(polytope, loss_range=loss_range, seed=seed)
-        self._regularizer = Hybrid() if regularizer is None else regularizer
+        self._regularizer = as_regularizer(regularizer)
         self._learning_rate = RootSchedule() if learning_rate is None else learning_rate
         self._estimator = estimator
         self._prediction = prediction
@@ -86,7 +87,8 @@ class FTRL(Learner):
     def _lead(self, round: int, *, audit: bool) -> tuple[Vector, Decomposition | None, Vector]:
         """Step 1: the regularized leader x, its mixture if known, and the estimate's baseline."""
         if self._prediction is None:
-            guess, baseline = 0.0, np.full(self.polytope.dim, self.loss_range[0])
+            guess = np.zeros(self.polytope.dim)
+            baseline = guess + self.loss_range[0]
         else:
             guess = baseline = self._predict(self._prediction, round)
         cost = rescaled(self._memory["estimate"] + guess, self.loss_range)
@@ -168,10 +170,6 @@ class FTRL(Learner):
         return draw
 
     def _check_parts(self) -> None:
-        if not isinstance(self._regularizer, Regularizer):
-            raise TypeError(
-                f"regularizer must be a Regularizer such as Hybrid(), not {self._regularizer!r}"
-            )
         rate = self._learning_rate
         if isinstance(rate, type) or not (callable(rate) or isinstance(rate, AdaptiveRate)):
             raise TypeError(

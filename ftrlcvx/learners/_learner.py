@@ -159,7 +159,8 @@ class Learner(ABC):
             raise ValueError(f"{os.fspath(path)} is a checkpoint of another learner: {difference}")
         if flaw := saved.flaw(self._REMEMBERS, self._KEEPS):
             raise ValueError(f"{os.fspath(path)} is damaged: {flaw}")
-        self._warm_start(saved.warm)
+        # A warm start holds values of the regularizer that it was made with.
+        self._warm_start({} if "regularizer" in ignore else saved.warm)
         self._identity, self._clock[0], self._rng = saved.identity, saved.round, saved.generator
         self._memory, self._outstanding = saved.memory, saved.outstanding
 
