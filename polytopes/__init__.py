@@ -2,6 +2,7 @@
 
 from polytopes._base import Polytope
 from polytopes._cardinality import AtMost, Hypercube, MSet
+from polytopes._check import check
 from polytopes._constraints import from_constraints
 from polytopes._cvxpy import from_cvxpy
 from polytopes._decomposition import Decomposition
@@ -31,6 +32,7 @@ __all__ = [
     "Product",
     "Rankings",
     "SpanningTrees",
+    "check",
     "from_constraints",
     "from_cvxpy",
     "from_oracle",

@@ -16,6 +16,7 @@ from polytopes._description import Description
 from polytopes._errors import OutsideError
 from polytopes._hull import Hull
 from polytopes._labels import as_labels, stable_text
+from polytopes._projection import decompose_by_oracle
 from polytopes._tolerances import MAX_DIM, NOISE
 
 # How many costs identify a set of which only the oracle is known.
@@ -139,8 +140,6 @@ class Polytope(ABC):
 
     def _decompose(self, x: Vector) -> Decomposition:
         if self._hull is None:
-            from polytopes._projection import decompose_by_oracle
-
             # A projection takes many oracle calls, and draws often come from one point in a row.
             last = self._last_projection
             if last is None or not np.array_equal(last[0], x):

@@ -28,7 +28,7 @@ class _Cardinality(Compilable):
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return the cheapest coordinates. Among equal costs the first are chosen."""
         costs = as_vector(cost, self.dim, "cost")
-        size = min(max(np.count_nonzero(costs < 0), self._least), self.m)
+        size = min(max(int(np.count_nonzero(costs < 0)), self._least), self.m)
         if size == 0:
             return np.zeros(self.dim)
         cutoff = np.partition(costs, size - 1)[size - 1]

@@ -11,8 +11,9 @@ from polytopes._arrays import Indices, Vector, as_real, as_vector
 from polytopes._base import Polytope
 from polytopes._description import Description, as_flag
 from polytopes._errors import OracleError
+from polytopes._highs import Optimizer
 from polytopes._hull import Hull
-from polytopes._program import Optimizer, Program
+from polytopes._program import Program
 from polytopes._tolerances import NOISE, TIME_LIMIT
 
 

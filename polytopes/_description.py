@@ -70,6 +70,20 @@ class Description:
         return int(self.A_eq.shape[1])
 
 
+def stacked(description: Description) -> tuple[sparse.csr_array, Vector]:
+    """Return all the rows and their right-hand sides, equalities first."""
+    matrix = sparse.vstack([description.A_eq, description.A_ub], format="csr")
+    return matrix, np.concatenate([description.b_eq, description.b_ub])
+
+
+def row_sizes(matrix: sparse.csr_array) -> Vector:
+    """Return the size of each row's largest coefficient, or 1 for an empty row."""
+    entries = matrix.tocoo()
+    sizes = np.zeros(matrix.shape[0])
+    np.maximum.at(sizes, entries.row, np.abs(entries.data))
+    return np.where(sizes > 0, sizes, 1)
+
+
 def as_flag(value: Any, name: str) -> bool:
     """Return True or False. Anything else, such as the text "no", is refused."""
     if not isinstance(value, bool | np.bool_):

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 
 from polytopes._arrays import Vector
-from polytopes._description import Description
+from polytopes._description import Description, row_sizes, stacked
 from polytopes._errors import OutsideError
 from polytopes._tolerances import NOISE, ROUNDING
 
@@ -17,14 +16,10 @@ class Hull:
     def __init__(self, description: Description) -> None:
         self.dim = description.dim
         self.equalities = description.b_eq.size
-        rows = sparse.vstack([description.A_eq, description.A_ub], format="csr")
-        entries = rows.tocoo()
-        self._scales = np.zeros(rows.shape[0])
-        np.maximum.at(self._scales, entries.row, np.abs(entries.data))
-        self._scales[self._scales == 0] = 1
-        rows.data = rows.data / self._scales[entries.row]
-        self._rows = rows
-        self._sides = np.concatenate([description.b_eq, description.b_ub]) / self._scales
+        rows, sides = stacked(description)
+        self._scales = row_sizes(rows)
+        rows.data = rows.data / np.repeat(self._scales, np.diff(rows.indptr))
+        self._rows, self._sides = rows, sides / self._scales
         self._allowed = NOISE * np.sqrt(rows.power(2).sum(axis=1))
         self._inequalities = rows[self.equalities :]
         self._normals = self._inequalities.T.tocsr()

@@ -51,7 +51,7 @@ def candidates(arcs: Arcs, trip: Trip, through: Mask) -> Arcs:
     ends = {trip.source, trip.target}
     blocks = nx.biconnected_components(nx.Graph([*arcs.pairs(), (trip.source, trip.target)]))
     inside = np.zeros(trip.size, dtype=np.bool_)
-    inside[list(next(block for block in blocks if ends <= block))] = True
+    inside[np.fromiter(next(block for block in blocks if ends.issubset(block)), np.int64)] = True
     return arcs.where(inside[arcs.tails] & inside[arcs.heads])
 
 

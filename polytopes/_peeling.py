@@ -56,7 +56,7 @@ def decompose(hull: Hull, oracle: Oracle, x: Vector) -> Decomposition:
     The smallest coordinates are served first, while the large ones still have plenty to give.
     Rounding and noise then end up in the large ones, and each keeps its relative accuracy.
     """
-    require_room(np.count_nonzero((x > 0) & (x < 1)) + 1, x.size)
+    require_room(int(np.count_nonzero((x > 0) & (x < 1))) + 1, x.size)
     violation = hull.violations(x).sum()
     slacks = hull.slacks(x)
     # 1 - x and a row's slack are only known up to `doubt`. Let that not shut out a tiny coordinate.

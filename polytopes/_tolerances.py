@@ -20,13 +20,21 @@ MAX_ASSIGNMENT_ENTRIES = 2**25
 # The general matching oracle is cubic and in pure Python: beyond this one call takes minutes.
 MAX_BLOSSOM_NODES = 5_000
 
-# How far HiGHS may leave a constraint, an integer or the optimum. Its defaults are 1e-7 to 1e-4;
-# it accepts down to 1e-10, but that is the rounding error of the largest rows it is given.
+# How far HiGHS may leave a linear program's optimum, or a row scaled to a largest coefficient near
+# 1. Its default is 1e-7.
 FEASIBILITY = 1e-9
 
-# HiGHS's tolerances are absolute. It gets costs of this size, and rows of at most this size, so
-# that FEASIBILITY is a few units in their last place.
-HIGHS_SCALE = 2.0**20
+# The same in branch and bound, and how far from whole an integer may be. The default is 1e-6.
+# Tighter is worse: at 1e-8 HiGHS calls points optimal that enumeration shows are not.
+INTEGRALITY = 1e-7
+
+# HiGHS's tolerances are absolute. Costs are scaled to this size, at which INTEGRALITY is about
+# 1e-14 of the largest.
+COST_SIZE = 2.0**23
+
+# The ratio of a row's largest coefficient to that of a continuous variable. Beyond it the latter
+# is within INTEGRALITY of 0.
+MAX_ROW_RANGE = 1e7
 
 # Seconds that one call of HiGHS may take by default. A round needs several calls, so a set that
 # is this slow is of no use for learning.
