@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
-from ftrlcvx.solvers._certificate import certify
+from ftrlcvx.solvers._certificate import Candidate, conditions_of
 from ftrlcvx.solvers._inverse import Inverse
-from ftrlcvx.solvers._newton import DualNewton
+from ftrlcvx.solvers._newton import DualNewton, Point
 from ftrlcvx.solvers._rows import rows_of
-from ftrlcvx.solvers._solution import Solution
+from ftrlcvx.solvers._solution import Solution, SolverError
+from ftrlcvx.solvers._tolerances import TINY
 from ftrlcvx.solvers._vertices import VertexRoute
 from polytopes import Decomposition, Polytope
 from polytopes._arrays import Vector, as_vector
@@ -38,7 +39,7 @@ class Solver(ABC):
         if self.regularizer.has_derivatives:
             inverse = Inverse(self.regularizer)
             if self._rows and (newton := DualNewton(self._rows, inverse)).applies:
-                self._newton = newton
+                self._newton, self._conditions = newton, conditions_of(self._rows)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.polytope!r}, {self.regularizer!r})"
@@ -74,19 +75,16 @@ class Solver(ABC):
             raise ValueError(f"weights must be positive, but entry {at} is {weights[at]}")
         return cost, weights
 
-    def _certified(
-        self,
-        cost: Vector,
-        weights: Vector,
-        x: Vector,
-        rest: Vector,
-        multipliers: tuple[Vector, Vector],
-    ) -> Solution:
-        """Return a point over the free coordinates as a solution, if it has a certificate."""
-        assert self._rows is not None
+    def _certified(self, point: Point) -> Solution:
+        """Return Newton's point as a solution, if it meets the optimality conditions."""
         with np.errstate(all="ignore"):
-            gap = certify(self._rows, self.regularizer, cost, weights, x, rest, multipliers)
-        return Solution(self._embedded(x), gap)
+            inside = np.clip(point.x, TINY, 1), np.clip(point.rest, TINY, 1)
+            derivatives = self.regularizer._derivatives(*inside)
+            candidate = Candidate(point.x, point.rest, *derivatives, *point.multipliers)
+            gap = self._conditions.certify(point.cost, point.weights, candidate)
+        if gap == np.inf:
+            raise SolverError("the point does not meet the optimality conditions")
+        return Solution(self._embedded(point.x), float(gap))
 
     def _embedded(self, x: Vector) -> Vector:
         """Put the fixed coordinates back. Only rounding can have taken x past a bound."""

@@ -1,93 +1,118 @@
-"""Certifying a point by the optimality conditions, whatever method found it."""
+"""Certifying a point by the optimality conditions, whatever method found it.
+
+This is a kernel, so that both solvers answer to the same test. It shares no sums with the Newton
+methods: it takes a point and multipliers, and works everything out afresh.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE
-from ftrlcvx.solvers._rows import Rows
-from ftrlcvx.solvers._solution import SolverError
+from ftrlcvx.solvers._compressed import Compressed, compressed
+from ftrlcvx.solvers._rows import EXACT_SUMS, Rows, coarse_part, in_parts
 from ftrlcvx.solvers._tolerances import ROUNDING, TINY
-from polytopes._arrays import Vector
+from polytopes._arrays import Mask, Matrix, Vector
+from polytopes._kernel import kernel
 
 # The relative error allowed in each condition. The errors of several rows add up in a coordinate.
 _TOLERANCE = ACCURACY / 20
 
-# Golden sections to shrink [0, 1] to 1e-15.
-_SECTIONS = 72
 
+@kernel
+class Candidate(NamedTuple):
+    """A point over the free coordinates, with psi' and psi'' there, and its multipliers.
 
-def certify(
-    rows: Rows,
-    regularizer: Regularizer,
-    cost: Vector,
-    weights: Vector,
-    x: Vector,
-    rest: Vector,
-    multipliers: tuple[Vector, Vector],
-) -> float:
-    """Check the optimality conditions at x, relative to each coordinate's size; return the gap.
-
-    Raises:
-        SolverError: Naming the condition that fails.
+    Each multiplier is the sum of its entries in `main_prices` and `fine_prices`.
     """
-    inner, inner_rest = np.maximum(x, TINY), np.maximum(rest, TINY)
-    reduced_cost = rows.reduced_cost(cost, multipliers)
-    slope, curvature = regularizer._derivatives(np.minimum(inner, 1), np.minimum(inner_rest, 1))
-    gradient = reduced_cost + weights * slope
-    compliance = 1 / curvature / weights
-    rounding = ROUNDING * (np.abs(reduced_cost) + weights)
 
-    # Each coordinate minimises the Lagrangian: a Newton step of its own would not move it.
-    size = np.maximum(x, NEGLIGIBLE)
-    noise = np.minimum(compliance * rounding, ROUNDING / _TOLERANCE)
-    move = np.minimum(np.maximum(gradient * compliance, -rest), x)
-    _require(np.abs(move) <= _TOLERANCE * size + noise, "stationarity")
-    _require(np.abs(x + rest - 1) <= ROUNDING * 4, "x + (1 - x) = 1")
-
-    # Each row holds, relative to the distances of its coordinates from their bounds.
-    prices = multipliers[0] + multipliers[1]
-    residual = rows.residual(x, rest)
-    distance = np.maximum(np.minimum(x, rest), NEGLIGIBLE)
-    allowed = rows.absolute @ (_TOLERANCE * distance + noise)
-    slack = rows.inequality & (prices == 0)
-    _require(np.where(slack, residual, np.abs(residual)) <= allowed, "a constraint")
-    _require(prices[rows.inequality] >= 0, "the sign of a multiplier")
-    matrix, sides = rows.redundant
-    if sides.size:
-        _require(np.abs(matrix @ x - sides) <= _TOLERANCE * (1 + np.abs(sides)), "a constraint")
-
-    # Weak duality, with the Lagrangian bounded below by its tangent at x.
-    tangent = np.maximum((gradient + rounding) * inner, (rounding - gradient) * inner_rest)
-    return float(tangent.sum() + abs(prices @ residual) + _rounding_of(cost, weights * slope, x))
+    x: Vector
+    rest: Vector
+    slopes: Vector
+    curvatures: Vector
+    main_prices: Vector
+    fine_prices: Vector
 
 
-def unrefined_gap(
-    rows: Rows, regularizer: Regularizer, cost: Vector, weights: Vector, x: Vector, prices: Vector
-) -> float:
-    """Bound the objective's excess at x by weak duality, from values of psi alone."""
-    prices = np.where(rows.inequality, np.maximum(prices, 0), prices)
-    reduced_cost = cost + rows.transposed @ prices
+@kernel
+class Conditions(NamedTuple):
+    """The rows that a point must meet: first those with multipliers, then the redundant ones."""
 
-    def lagrangian(at: Vector) -> Vector:
-        return reduced_cost * at + weights * regularizer.value(at, 1 - at)
+    by_column: Compressed
+    row_sides: Vector
+    is_inequality: Mask
+    row_sums: Matrix
 
-    low, high = np.zeros(x.size), np.ones(x.size)
-    for _ in range(_SECTIONS):
-        inset = (high - low) * (3 - np.sqrt(5)) / 2
-        rises = lagrangian(low + inset) < lagrangian(high - inset)
-        low, high = np.where(rises, low, low + inset), np.where(rises, high - inset, high)
-    at_x = lagrangian(x)
-    with np.errstate(all="ignore"):
-        least = np.fmin.reduce([at_x, lagrangian(low), lagrangian(high)])
-    rounding = ROUNDING * (np.abs(reduced_cost) + np.abs(at_x) + np.abs(cost)).sum()
-    return float((at_x - least).sum() + abs(prices @ rows.residual(x, 1 - x)) + rounding)
+    def certify(self, cost: Vector, weights: Vector, point: Candidate) -> float:
+        """Return a bound on the objective's excess, or infinity if a condition fails."""
+        starts, rows, entries = self.by_column
+        sums, priced = self.row_sums, self.is_inequality.size
+        for j in range(self.row_sides.size):
+            sums[j, 0], sums[j, 1], sums[j, 2] = -self.row_sides[j], 0.0, 0.0
+        gap, holds = 0.0, True
+
+        for i in range(cost.size):
+            x, rest, weight = point.x[i], point.rest[i], weights[i]
+            reduced_cost, doubt = self.priced_cost(i, cost[i], point)
+            gradient = reduced_cost + weight * point.slopes[i]
+            compliance = 1.0 / point.curvatures[i] / weight
+            rounding = ROUNDING * (abs(reduced_cost) + weight)
+            noise = min(compliance * rounding, _TOLERANCE)
+
+            # The coordinate minimises the Lagrangian: a Newton step of its own would not move it.
+            fall = min((gradient + doubt) * compliance, x)
+            rise = min((doubt - gradient) * compliance, rest)
+            holds &= max(fall, rise, -x, -rest) <= _TOLERANCE * max(x, NEGLIGIBLE) + noise
+            holds &= abs(x + rest - 1.0) <= 4 * ROUNDING
+
+            # Its part of the gap: the Lagrangian is above its tangent, and x is rounded.
+            doubt += rounding
+            gap += max((doubt + gradient) * max(x, TINY), (doubt - gradient) * max(rest, TINY))
+            gap += ROUNDING * (abs(cost[i]) + abs(reduced_cost)) * abs(x)
+
+            # Each row must hold relative to its coordinates' distances from their bounds.
+            coarse, fine = in_parts(x, rest)
+            allowed = _TOLERANCE * max(min(x, rest), NEGLIGIBLE) + noise
+            for at in range(starts[i], starts[i + 1]):
+                row, entry = rows[at], entries[at]
+                sums[row, 0] += entry * coarse
+                sums[row, 1] += entry * fine
+                sums[row, 2] += abs(entry) * allowed
+
+        for j in range(self.row_sides.size):
+            residual, allowed = sums[j, 0] + sums[j, 1], sums[j, 2]
+            if j >= priced:
+                holds &= abs(residual) <= allowed + _TOLERANCE
+                continue
+            price = point.main_prices[j] + point.fine_prices[j]
+            if self.is_inequality[j] and price <= 0.0:
+                holds &= (price == 0.0) & (residual <= allowed)
+            else:
+                holds &= abs(residual) <= allowed
+            gap += abs(price * residual)
+        return gap if holds and gap < np.inf else np.inf
+
+    def priced_cost(self, i: int, cost: float, point: Candidate) -> tuple[float, float]:
+        """Return a coordinate's reduced cost, and what cancellation may have changed it by."""
+        starts, rows, entries = self.by_column
+        coarse, fine, size, whole = 0.0, 0.0, 0.0, True
+        for at in range(starts[i], starts[i + 1]):
+            row, entry = rows[at], entries[at]
+            if row < self.is_inequality.size:
+                main = coarse_part(point.main_prices[row])
+                coarse += entry * main
+                fine += entry * (point.main_prices[row] - main + point.fine_prices[row])
+                size += abs(entry * main)
+                whole &= entry == np.floor(entry)
+        alone = starts[i + 1] - starts[i] == 1 and abs(entries[starts[i]]) == 1.0
+        exact = alone or (whole and size < EXACT_SUMS)
+        return (cost + coarse) + fine, 0.0 if exact else ROUNDING * size
 
 
-def _rounding_of(cost: Vector, slope: Vector, x: Vector) -> float:
-    """Bound what the objective changes by when x is rounded to floats."""
-    return ROUNDING * float((np.abs(cost) + np.abs(slope)) @ x)
-
-
-def _require(holds: np.typing.NDArray[np.bool_], condition: str) -> None:
-    if not holds.all():
-        raise SolverError(f"the certificate failed on {condition}")
+def conditions_of(rows: Rows) -> Conditions:
+    """Return the optimality conditions for these rows."""
+    redundant, redundant_sides = rows.redundant
+    sides = np.concatenate([rows.sides, redundant_sides])
+    by_column = compressed(sparse.vstack([rows.matrix, redundant]).T.tocsr())
+    return Conditions(by_column, sides, rows.inequality, np.zeros((sides.size, 3)))

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._base import Solver
-from ftrlcvx.solvers._certificate import unrefined_gap
 from ftrlcvx.solvers._conic import backends
+from ftrlcvx.solvers._excess import excess_on_cube
 from ftrlcvx.solvers._model import ConicModel
 from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._tolerances import ROUNDING
@@ -110,6 +110,8 @@ class ExactSolver(Solver):
                 yield "continuation", partial(self._by_continuation, *free)
         for backend in self._backends:
             yield f"{backend} on vertices", partial(self._over_vertices, cost, weights, backend)
+        if self.regularizer.has_derivatives:
+            yield "Newton on vertices", partial(self._vertex_route.solve, cost, weights, None)
 
     def _over_description(self, cost: Vector, weights: Vector, backend: str) -> Solution:
         model = self._model(backend)
@@ -117,14 +119,12 @@ class ExactSolver(Solver):
         x, prices = model.solve(cost, weights, tight=self._newton is None)
         if self._newton is None:
             return self._unrefined(cost, weights, x, prices)
-        point = self._newton.refine(cost, weights, prices)
-        return self._certified(cost, weights, point.x, point.rest, point.multipliers)
+        return self._certified(self._newton.refine(cost, weights, prices))
 
     def _by_continuation(self, cost: Vector, weights: Vector) -> Solution:
         """Do without a conic start, which at huge costs may be too rough to refine."""
         assert self._newton is not None
-        point = self._newton.solve(cost, weights)
-        return self._certified(cost, weights, point.x, point.rest, point.multipliers)
+        return self._certified(self._newton.solve(cost, weights))
 
     def _unrefined(self, cost: Vector, weights: Vector, x: Vector, prices: Vector) -> Solution:
         assert self._rows is not None
@@ -133,12 +133,14 @@ class ExactSolver(Solver):
         if not (np.isfinite(x).all() and self.polytope.contains(full)):
             raise SolverError("the conic solve ended outside the set")
         full = self._embedded(x)
-        with np.errstate(all="ignore"):
-            x = full[self._free]
-            gap = unrefined_gap(self._rows, self.regularizer, cost, weights, x, prices)
+        x, rows = full[self._free], self._rows
+        prices = rows.admissible(prices)
+        # Weak duality: the Lagrangian's excess, and what the rows' residuals are worth.
+        gap = excess_on_cube(self.regularizer, cost + rows.transposed @ prices, weights, x)
+        gap += abs(prices @ rows.residual(x, 1 - x)) + ROUNDING * np.abs(cost).sum()
         if not np.isfinite(gap):
             raise SolverError("the conic solve ended where the regularizer is infinite")
-        return Solution(full, gap, refined=False)
+        return Solution(full, float(gap), refined=False)
 
     def _over_vertices(self, cost: Vector, weights: Vector, backend: str) -> Solution:
         try:

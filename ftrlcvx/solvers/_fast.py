@@ -9,14 +9,37 @@ from numpy.typing import NDArray
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._standard import Terms, terms_of
 from ftrlcvx.solvers._base import Solver
+from ftrlcvx.solvers._certificate import Candidate, Conditions
 from ftrlcvx.solvers._compile import compiled
 from ftrlcvx.solvers._newton import DualNewton, Point
 from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._systems import SparseRows, system_of
 from ftrlcvx.solvers._tolerances import TINY
-from ftrlcvx.solvers._tracker import Tracker, track
+from ftrlcvx.solvers._tracker import Tracker
 from polytopes import Polytope
-from polytopes._arrays import Vector
+from polytopes._arrays import Indices, Vector
+from polytopes._kernel import kernel
+
+
+@kernel
+def _track_and_certify(
+    tracker: Tracker,
+    order: Indices,
+    conditions: Conditions,
+    point: Candidate,
+    cost: Vector,
+    weights: Vector,
+    x: Vector,
+) -> float:
+    """Write the solution into x and return its gap, or infinity. `point` views the answer."""
+    if not tracker.solve(cost, weights, x):
+        return np.inf
+    for j in range(order.size):
+        point.main_prices[order[j]] = tracker.system.prices[j]
+    for i in range(point.x.size):
+        inside = max(point.x[i], TINY), max(point.rest[i], TINY)
+        point.slopes[i], point.curvatures[i] = tracker.terms.derivatives(inside[0], inside[1])
+    return conditions.certify(tracker.free_cost, tracker.free_weights, point)
 
 
 class FastSolver(Solver):
@@ -48,20 +71,25 @@ class FastSolver(Solver):
         self._prices = np.zeros(self._rows.sides.size if self._rows else 0)
         if self._newton and (terms := terms_of(self.regularizer)):
             self._tracker = self._cold_tracker(self._newton, terms)
+            self._candidate = Candidate(
+                *(self._tracker.answer, self._tracker.answer_rest),
+                *(np.zeros(self._free.size), np.zeros(self._free.size)),
+                *(self._prices, np.zeros(self._prices.size)),
+            )
 
     def _kernel(self) -> Tracker | None:
         """Return the kernel for a compiled loop, unless a subclass solves in its own way."""
         return self._tracker if type(self).solve is Solver.solve else None
 
     def _solve(self, cost: Vector, weights: Vector) -> Solution:
+        if self._tracker:
+            x = np.empty(cost.size)
+            parts = self._tracker, self._order, self._conditions, self._candidate
+            gap = compiled(_track_and_certify)(*parts, cost, weights, x)
+            if gap < np.inf:
+                return Solution(x, gap)
         if self._newton:
             free = cost[self._free], weights[self._free]
-            tracker = self._tracker
-            if tracker and compiled(track)(tracker, cost, weights, np.empty(cost.size)):
-                self._prices[self._order] = tracker.system.prices[: self._order.size]
-                multipliers = self._prices, np.zeros(self._prices.size)
-                with suppress(SolverError):
-                    return self._certified(*free, tracker.answer, tracker.answer_rest, multipliers)
             with suppress(SolverError):
                 return self._adopted(self._newton.refine(*free, self._prices))
             with suppress(SolverError):
@@ -70,10 +98,8 @@ class FastSolver(Solver):
 
     def _adopted(self, point: Point) -> Solution:
         """Certify the safeguarded method's point, and make it the warm start."""
-        solution = self._certified(
-            point.cost, point.weights, point.x, point.rest, point.multipliers
-        )
-        self._prices = point.prices
+        solution = self._certified(point)
+        self._prices[:] = point.prices
         if tracker := self._tracker:
             tracker.system.prices[: self._order.size] = self._prices[self._order]
             if isinstance(system := tracker.system, SparseRows):
@@ -103,6 +129,7 @@ class FastSolver(Solver):
             anchor_curvature=curvature,
             answer=np.zeros(size),
             answer_rest=np.zeros(size),
+            free_cost=np.zeros(size),
             free_weights=np.zeros(size),
             free_gradient=np.zeros(size),
             compliance=np.zeros(size),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ftrlcvx.solvers._compressed import Compressed, Places, compressed
 from ftrlcvx.solvers._normal import NormalEquations
 from polytopes._arrays import Indices, Mask, Vector
 from polytopes._kernel import kernel
@@ -12,28 +13,6 @@ from polytopes._kernel import kernel
 # A pivot this small, relative to its diagonal entry, has six digits left. The last Newton step
 # needs no more.
 _LEAST_PIVOT = 1e-10
-
-
-@kernel
-class Compressed(NamedTuple):
-    """A sparse matrix, row by row."""
-
-    starts: Indices
-    targets: Indices
-    entries: Vector
-
-    def row_times(self, row: int, vector: Vector) -> float:
-        total = 0.0
-        for at in range(self.starts[row], self.starts[row + 1]):
-            total += self.entries[at] * vector[self.targets[at]]
-        return total
-
-
-def compressed(matrix: sparse.csr_array) -> Compressed:
-    """Return a matrix as a kernel. Unsigned indices spare numba its test for negative ones."""
-    return Compressed(
-        matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data.copy()
-    )
 
 
 @kernel
@@ -51,9 +30,9 @@ class Ldl(NamedTuple):
 
     triangle: Compressed
     pair_products: Compressed
-    earlier_starts: Indices
-    earlier_columns: Indices
-    earlier_places: Indices
+    earlier_starts: Places
+    earlier_columns: Places
+    earlier_places: Places
     inverse_pivots: Vector
     dense_column: Vector
 

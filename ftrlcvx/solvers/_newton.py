@@ -87,7 +87,7 @@ class DualNewton:
     def refine(self, cost: Vector, weights: Vector, prices: Vector) -> Point:
         """Return the solution, starting from multipliers that are roughly right."""
         with np.errstate(all="ignore"):
-            prices = np.where(self.rows.inequality, np.maximum(prices, 0), prices)
+            prices = self.rows.admissible(prices)
             point = self._point(cost, weights, _split(prices), np.zeros(cost.size, dtype=bool))
             return self._trusted(self._settle(self._peg(point), _CONVERGED))
 
@@ -188,7 +188,9 @@ class DualNewton:
 
     def _peg(self, point: Point) -> Point:
         beyond = ~point.pegged & (point.outside > PEG_MARGIN)
-        return self._with_pegs(point, point.pegged | beyond) if self.pegs and beyond.any() else point
+        return (
+            self._with_pegs(point, point.pegged | beyond) if self.pegs and beyond.any() else point
+        )
 
     def _with_pegs(self, point: Point, pegged: Mask) -> Point:
         return self._point(point.cost, point.weights, point.multipliers, pegged)

@@ -40,7 +40,9 @@ class NormalEquations:
             shape=(keys.size, matrix.shape[1]),
         )
         identity = (self.entry_rows == self.entry_columns).astype(np.float64)
-        self._upper = sparse.csc_matrix((identity, (self.entry_rows, self.entry_columns)), shape=(size, size))
+        self._upper = sparse.csc_matrix(
+            (identity, (self.entry_rows, self.entry_columns)), shape=(size, size)
+        )
         self._scale = np.zeros(size)
         self._factors: Any = None
 

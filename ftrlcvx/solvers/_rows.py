@@ -19,6 +19,10 @@ _MAX_PRODUCTS = 10_000_000
 # independent ones at the square of the damping over the least eigenvalue, below 1e-8.
 _DEPENDENT = 1e-6
 
+# Up to here floats hold every multiple of 2^-20, and between here and twice this, no others.
+EXACT_SUMS = 2.0**32
+_SHIFT = 1.5 * EXACT_SUMS
+
 
 @kernel
 def coarse_part(value: Any) -> Any:
@@ -27,7 +31,15 @@ def coarse_part(value: Any) -> Any:
     Flows of 1e-13 must balance at a node that also carries flows of 0.5. So sums are taken in two
     parts: the coarse one exactly, and the fine one, below 1e-6, with errors of 1e-22.
     """
-    return np.rint(value * 2.0**20) / 2.0**20
+    return (value + _SHIFT) - _SHIFT
+
+
+@kernel
+def in_parts(x: float, rest: float) -> tuple[float, float]:
+    """Return x as a coarse and a fine part, taking it from `rest` if it is near 1."""
+    whole, small = (1.0, -rest) if rest < x else (0.0, x)
+    coarse = coarse_part(small)
+    return whole + coarse, small - coarse
 
 
 class Rows:
@@ -63,6 +75,10 @@ class Rows:
         small = np.where(high, -rest, x)
         coarse = coarse_part(small)
         return (self.matrix @ (coarse + high) - self.sides) + self.matrix @ (small - coarse)
+
+    def admissible(self, prices: Vector) -> Vector:
+        """Return rough multipliers with those of inequalities raised to at least 0."""
+        return np.where(self.inequality, np.maximum(prices, 0), prices)
 
     def reduced_cost(self, cost: Vector, multipliers: tuple[Vector, Vector]) -> Vector:
         """Return cost + matrix' @ multipliers, from the multipliers' coarse and fine parts."""

@@ -1,6 +1,6 @@
 """The rows of a description as kernels: one multiplier for a count, or many for a sparse matrix.
 
-Both kinds have the same three methods. `add_prices` adds A' prices to a gradient. `project` moves
+Both kinds have the same three methods. `price_of` is an entry of A' prices. `project` moves
 the prices, and the gradient with them, so that the Newton step -compliance * gradient meets the
 rows. `all_hold` looks at the inequalities that were left out of that.
 """
@@ -9,19 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftrlcvx.solvers._ldl import Compressed, Ldl, analyse, compressed
-from ftrlcvx.solvers._rows import Rows, coarse_part
+from ftrlcvx.solvers._compressed import Compressed, compressed
+from ftrlcvx.solvers._ldl import Ldl, analyse
+from ftrlcvx.solvers._rows import Rows, in_parts
 from ftrlcvx.solvers._tolerances import NEARLY_TIGHT
 from polytopes._arrays import Indices, Mask, Vector
 from polytopes._kernel import kernel
-
-
-@kernel
-def _in_parts(x: float, rest: float) -> tuple[float, float]:
-    """Return x as a coarse and a fine part, taking it from `rest` if it is near 1."""
-    whole, small = (1.0, -rest) if rest < x else (0.0, x)
-    coarse = coarse_part(small)
-    return whole + coarse, small - coarse
 
 
 @kernel
@@ -32,10 +25,8 @@ class CountRow(NamedTuple):
     at_most: bool
     prices: Vector
 
-    def add_prices(self, gradient: Vector) -> None:
-        price = self.prices[0]
-        for i in range(gradient.size):
-            gradient[i] += price
+    def price_of(self, coordinate: int) -> float:
+        return self.prices[0]
 
     def project(self, x: Vector, rest: Vector, compliance: Vector, gradient: Vector) -> bool:
         whole, small, fall, total = -self.count_side, 0.0, 0.0, 0.0
@@ -73,9 +64,8 @@ class SparseRows(NamedTuple):
     binding: Mask
     price_steps: Vector
 
-    def add_prices(self, gradient: Vector) -> None:
-        for i in range(gradient.size):
-            gradient[i] += self.by_column.row_times(i, self.prices)
+    def price_of(self, coordinate: int) -> float:
+        return self.by_column.row_times(coordinate, self.prices)
 
     def project(self, x: Vector, rest: Vector, compliance: Vector, gradient: Vector) -> bool:
         starts, columns, entries = self.by_row
@@ -85,7 +75,7 @@ class SparseRows(NamedTuple):
                 coarse, fine = -self.row_sides[j], 0.0
                 for at in range(starts[j], starts[j + 1]):
                     i = columns[at]
-                    parts = _in_parts(x[i], rest[i])
+                    parts = in_parts(x[i], rest[i])
                     coarse += entries[at] * parts[0]
                     fine += entries[at] * (parts[1] - compliance[i] * gradient[i])
                 steps[j] = coarse + fine
@@ -116,7 +106,7 @@ class SparseRows(NamedTuple):
             coarse, fine, size = -self.row_sides[j], 0.0, 0.0
             for at in range(starts[j], starts[j + 1]):
                 i = columns[at]
-                parts = _in_parts(x[i], rest[i])
+                parts = in_parts(x[i], rest[i])
                 coarse += entries[at] * parts[0]
                 fine += entries[at] * parts[1]
                 size += abs(entries[at]) * compliance[i] * weights[i]

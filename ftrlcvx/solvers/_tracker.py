@@ -11,9 +11,10 @@ import numpy as np
 
 from ftrlcvx.regularizers._standard import Terms
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers._compressed import Places
 from ftrlcvx.solvers._systems import CountRow, SparseRows
 from ftrlcvx.solvers._tolerances import PEG_MARGIN, TINY
-from polytopes._arrays import Indices, Mask, Vector
+from polytopes._arrays import Mask, Vector
 from polytopes._kernel import kernel
 
 # After a step that is relatively this small, the error is about its square, 4e-10.
@@ -57,7 +58,7 @@ class Tracker(NamedTuple):
 
     terms: Terms
     system: CountRow | SparseRows
-    free_places: Indices
+    free_places: Places
     fixed_point: Vector
     may_peg: bool
     is_pegged: Mask
@@ -67,14 +68,18 @@ class Tracker(NamedTuple):
     anchor_curvature: Vector
     answer: Vector
     answer_rest: Vector
+    free_cost: Vector
     free_weights: Vector
     free_gradient: Vector
     compliance: Vector
 
     def solve(self, cost: Vector, weights: Vector, x: Vector) -> bool:
         """Write the solution into x, or return False."""
+        for i in range(self.anchor.size):
+            self.free_cost[i] = cost[self.free_places[i]]
+            self.free_weights[i] = weights[self.free_places[i]]
         for _ in range(_MAX_STEPS):
-            self.linearise(cost, weights)
+            self.linearise()
             if not self.system.project(
                 self.anchor, self.anchor_rest, self.compliance, self.free_gradient
             ):
@@ -89,14 +94,11 @@ class Tracker(NamedTuple):
                 return self.report_answer(x)
         return False
 
-    def linearise(self, cost: Vector, weights: Vector) -> None:
-        for i in range(self.anchor.size):
-            self.free_gradient[i] = cost[self.free_places[i]]
-            self.free_weights[i] = weights[self.free_places[i]]
-        self.system.add_prices(self.free_gradient)
+    def linearise(self) -> None:
         for i in range(self.anchor.size):
             weight = self.free_weights[i]
-            self.free_gradient[i] += weight * self.anchor_slope[i]
+            reduced_cost = self.free_cost[i] + self.system.price_of(i)
+            self.free_gradient[i] = reduced_cost + weight * self.anchor_slope[i]
             stiffness = weight * self.anchor_curvature[i]
             self.compliance[i] = 0.0 if self.is_pegged[i] else 1.0 / stiffness
 
@@ -168,9 +170,3 @@ class Tracker(NamedTuple):
         for j in range(self.system.prices.size):
             precise &= abs(self.system.prices[j]) <= _MAX_PRICE * least_weight
         return precise
-
-
-@kernel
-def track(tracker: Tracker, cost: Vector, weights: Vector, x: Vector) -> bool:
-    """Solve one step."""
-    return tracker.solve(cost, weights, x)
