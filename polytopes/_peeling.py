@@ -28,6 +28,9 @@ _RESERVE = 1e-3
 # this many times their total violation is not explained by it.
 _NOISE_GROWTH = 10
 
+# A coordinate rebuilt to this relative error needs no second try: solvers promise only 1e-7.
+_ACCURATE = 1e-9
+
 
 class _Remainder:
     """The part of a point that no action has taken yet."""
@@ -51,22 +54,45 @@ class _Remainder:
 
 
 def decompose(hull: Hull, oracle: Oracle, x: Vector) -> Decomposition:
-    """Write a point of the hull as a mixture of at most dim + 1 actions.
-
-    The smallest coordinates are served first, while the large ones still have plenty to give.
-    Rounding and noise then end up in the large ones, and each keeps its relative accuracy.
-    """
+    """Write a point of the hull as a mixture of at most dim + 1 actions."""
     require_room(int(np.count_nonzero((x > 0) & (x < 1))) + 1, x.size)
     violation = hull.violations(x).sum()
+    found = _peel_smallest_first(hull, oracle, x, grace=0)
+    if found is None or np.abs(found.mean - x).max() > NOISE + _NOISE_GROWTH * violation:
+        raise ValueError(
+            f"the point {x} meets the set's linear constraints, yet is no mixture of its actions: "
+            "the constraints are only a relaxation of the hull, or minimize() misses actions"
+        )
+
+    def errors(decomposition: Decomposition) -> Vector:
+        return np.abs(decomposition.mean - x)[x > 0] / x[x > 0]
+
+    if (errors(found) <= _ACCURATE).all():
+        return found
+    # Rounding or noise in 1 - x or in a row left a small coordinate too little room, as in
+    # (1, 1e-20) with a sum of 1. Try again with that much more.
+    shortfall = np.maximum(x - found.mean, 0).sum()
+    second = _peel_smallest_first(hull, oracle, x, grace=min(2 * shortfall, violation + ROUNDING))
+    return second if second and errors(second).sum() < errors(found).sum() else found
+
+
+def _peel_smallest_first(
+    hull: Hull, oracle: Oracle, x: Vector, grace: float
+) -> Decomposition | None:
+    """Serve the smallest coordinates while the large ones still have plenty to give.
+
+    Rounding and noise then end up in the large ones. Every constraint but x >= 0 has `grace`
+    added to its slack, at a small price, so that it is spent only where a coordinate needs it.
+    """
     slacks = hull.slacks(x)
-    # 1 - x and a row's slack are only known up to `doubt`. Let that not shut out a tiny coordinate.
-    doubt = violation + ROUNDING
-    slacks[x.size :] += min(doubt, x[x < np.sqrt(doubt)].sum())
+    slacks[x.size :] += grace
     rest = _Remainder(hull, slacks)
     weights, vertices = [], []
 
     def peel(wanted: int | None) -> bool:
-        cost = hull.cost_of((rest.slacks == 0).astype(np.float64))
+        prices = (rest.slacks == 0).astype(np.float64)
+        prices[x.size :] += NOISE * (rest.slacks[x.size :] <= grace)
+        cost = hull.cost_of(prices)
         if wanted is not None:
             cost[wanted] -= 1
         vertex = oracle(cost)
@@ -83,15 +109,7 @@ def decompose(hull: Hull, oracle: Oracle, x: Vector) -> Decomposition:
                 rest.slacks[coordinate] = 0
     if rest.mass > ROUNDING:
         peel(None)  # Only the empty action can be left.
-
-    if weights:
-        found = Decomposition(np.array(weights) / sum(weights), np.array(vertices))
-        if np.abs(found.mean - x).max() <= NOISE + _NOISE_GROWTH * violation:
-            return found
-    raise ValueError(
-        f"the point {x} meets the set's linear constraints, yet is no mixture of its actions: "
-        "the constraints are only a relaxation of the hull, or minimize() misses actions"
-    )
+    return Decomposition(np.array(weights) / sum(weights), np.array(vertices)) if weights else None
 
 
 def sample(hull: Hull, oracle: Oracle, x: Vector, rng: np.random.Generator) -> Vector:

@@ -31,6 +31,6 @@ class Program:
         np.minimum.at(upper, columns[factors > 0], limits[factors > 0])
         np.maximum.at(lower, columns[factors < 0], limits[factors < 0])
         return (
-            np.where(self.integer, np.ceil(lower - FEASIBILITY), lower),
+            np.where(self.integer, np.ceil(lower - FEASIBILITY) + 0.0, lower),
             np.where(self.integer, np.floor(upper + FEASIBILITY), upper),
         )

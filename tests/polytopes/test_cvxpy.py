@@ -1,0 +1,102 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+
+from polytopes import OutsideError, from_cvxpy
+from tests.polytopes import zoo
+
+
+def test_a_matrix_variable_is_read_row_by_row():
+    x = cp.Variable((2, 3), boolean=True)
+    polytope = from_cvxpy(x, [cp.sum(x, axis=1) == 1, x[0, 1] == 1], integral=True)
+    best = polytope.minimize([0, 0, 0, 2, 3, 1])
+    assert [polytope.labels[i] for i in np.flatnonzero(best)] == [(0, 1), (1, 2)]
+    assert polytope.description() is not None
+
+
+@pytest.mark.parametrize("attributes", [{}, {"boolean": True}, {"integer": True}, {"nonneg": True}])
+def test_any_variable_that_is_held_to_0_1_will_do(attributes):
+    x = cp.Variable(3, **attributes)
+    polytope = from_cvxpy(x, [x >= 0, x <= 1, cp.sum(x) <= 1.5, x[0] <= np.inf])
+    assert zoo.actions_of(polytope) == zoo.as_set(zoo.points(3, lambda x: x.sum() <= 1))
+
+
+def test_without_constraints_the_set_is_the_cube():
+    assert zoo.actions_of(from_cvxpy(cp.Variable(2), [])) == zoo.as_set(zoo.points(2))
+
+
+@pytest.mark.parametrize("integral", [False, True])
+def test_an_integer_auxiliary_variable_is_projected_out(integral):
+    pairs, x = cp.Variable(integer=True), cp.Variable(4, boolean=True)
+    even = from_cvxpy(x, [2 * pairs == cp.sum(x)], integral=integral)
+    assert even.description() is None
+    assert zoo.actions_of(even) == zoo.as_set(zoo.points(4, lambda x: x.sum() % 2 == 0))
+
+
+def test_piecewise_linear_constraints_are_linear_enough():
+    x = cp.Variable(4, boolean=True)
+    smooth = from_cvxpy(x, [cp.norm1(cp.diff(x)) <= 1])
+    assert zoo.actions_of(smooth) == zoo.as_set(zoo.points(4, lambda x: abs(np.diff(x)).sum() <= 1))
+
+
+def test_a_huge_big_m_lets_nothing_leak_through_a_closed_door():
+    x, flow = cp.Variable(2, boolean=True), cp.Variable(2, nonneg=True)
+    polytope = from_cvxpy(x, [flow <= 1e9 * x, cp.sum(flow) >= 1])
+    assert polytope.minimize([1, 2]).tolist() == [1, 0]
+
+
+def test_a_parameter_keeps_the_value_it_had():
+    x, budget = cp.Variable(3, boolean=True), cp.Parameter(value=1)
+    polytope = from_cvxpy(x, [cp.sum(x) <= budget])
+    budget.value = 3
+    assert polytope.minimize([-1, -1, -1]).sum() == 1
+    assert x.value is None
+
+
+def test_a_violated_constraint_is_spelled_out():
+    x = cp.Variable(2, boolean=True)
+    polytope = from_cvxpy(x, [2 * x[0] + x[1] <= 2], labels=["a", "b"])
+    with pytest.raises(OutsideError, match=r"\+2 x\['a'\] \+1 x\['b'\] must be at most 2"):
+        polytope.decompose([1, 1])
+
+
+@pytest.mark.parametrize(
+    ("rules", "error", "cause"),
+    [
+        (lambda x: [x >= 0, cp.sum_squares(x) <= 1], ValueError, "constraint 1 is neither"),
+        (lambda x: [x[0] * x[1] <= 0], ValueError, "constraint 0 is neither"),
+        (lambda x: [cp.max(x) >= 1], ValueError, "constraint 0 is neither"),
+        (lambda x: [cp.SOC(x[0], x)], ValueError, "constraint 0 is neither"),
+        (lambda x: [x[0] <= cp.Variable((2, 2), PSD=True)[0, 0]], ValueError, "non-linear"),
+        (lambda x: [cp.sum(x) <= cp.Parameter(name="b")], ValueError, "parameter b .* no value"),
+        (lambda x: [cp.sum(x) <= np.nan], ValueError, "NaN"),
+        (lambda x: [x[0] <= 1e-9 * cp.Variable()], ValueError, "another unit"),
+        (lambda x: [cp.sum(x) == 0.5], ValueError, "empty"),
+        (lambda x: [cp.Variable(2) <= 1], ValueError, "none of the constraints mentions"),
+        (lambda x: [True], TypeError, "constraint 0 must be"),
+        (lambda x: x <= 1, TypeError, "list"),
+    ],
+)
+def test_unusable_constraints_are_refused(rules, error, cause):
+    x = cp.Variable(2, boolean=True)
+    with pytest.raises(error, match=cause):
+        from_cvxpy(x, rules(x))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "cause"),
+    [
+        ({"integer": True}, "not 0/1"),
+        ({"bounds": [0, 5]}, "may range from 0 to 5"),
+        ({"symmetric": True}, "declared symmetric"),
+    ],
+)
+def test_a_variable_declared_to_be_something_else_is_refused(attributes, cause):
+    x = cp.Variable((2, 2), **attributes)
+    with pytest.raises(ValueError, match=cause):
+        from_cvxpy(x, [cp.sum(x) <= 3])
+
+
+def test_an_expression_is_not_a_variable():
+    with pytest.raises(TypeError, match="Variable"):
+        from_cvxpy(cp.Variable(3)[:2], [])

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from polytopes import MSet, OutsideError, Product, from_vertices
+
+
+def test_the_decomposition_is_coupled_so_it_does_not_multiply():
+    x = np.random.default_rng(0).dirichlet(np.ones(4), 10).ravel()
+    found = Product(*[MSet(4, 1)] * 10).decompose(x)
+    assert len(found.weights) <= 10 * 3 + 1
+    np.testing.assert_allclose(found.mean, x, rtol=1e-12)
+
+
+def test_a_product_is_described_only_if_every_factor_is():
+    assert Product(MSet(2, 1), Product(MSet(3, 1))).description().A_eq.shape == (2, 5)
+    assert Product(MSet(2, 1), from_vertices([[1, 0]])).description() is None
+
+
+def test_a_point_outside_names_the_factor():
+    with pytest.raises(OutsideError, match=r"in set 1 of the product.*must be 1, but is 0\.5"):
+        Product(MSet(2, 1), MSet(2, 1)).decompose([1, 0, 0.25, 0.25])
+
+
+def test_anything_but_sets_is_refused():
+    with pytest.raises(ValueError, match="at least one"):
+        Product()
+    with pytest.raises(TypeError, match="number 0 is a list"):
+        Product([MSet(2, 1), MSet(2, 1)])

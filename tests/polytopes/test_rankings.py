@@ -1,0 +1,27 @@
+import pytest
+
+from polytopes import OutsideError, Rankings
+
+
+def test_labels_are_item_then_slot():
+    rankings = Rankings(3, 2)
+    best = rankings.minimize([label not in [(2, 0), (0, 1)] for label in rankings.labels])
+    assert best.reshape(3, 2).tolist() == [[0, 1], [0, 0], [1, 0]]
+
+
+def test_more_slots_than_items_are_refused():
+    with pytest.raises(ValueError, match="2 items cannot fill 3 slots"):
+        Rankings(2, 3)
+
+
+@pytest.mark.parametrize(
+    ("shape", "x", "cause"),
+    [
+        ((3, 2), [1, 0, 0, 0.5, 0, 0], "in slot 1 must be 1"),
+        ((3, 2), [0, 0, 0, 0, 1, 1], "of item 2 must be at most 1"),
+        ((3, 3), [0.25] * 3 + [0.5] * 3 + [0.25] * 3, "of item 1 must be 1"),
+    ],
+)
+def test_a_point_outside_names_the_slot_or_the_item(shape, x, cause):
+    with pytest.raises(OutsideError, match=cause):
+        Rankings(*shape).decompose(x)
