@@ -8,10 +8,13 @@ import numpy as np
 from scipy.linalg import null_space
 
 from polytopes._arrays import Matrix, Vector
+from polytopes._tolerances import NOISE
 
 EPSILON = float(np.finfo(np.float64).eps)
 # Eliminating among 0/1 vectors gives fractions of modest size, so anything smaller is rounding.
 NEGLIGIBLE_ENTRY = 1e-9
+# Dependent 0/1 vectors leave singular values near 1e-16 of the largest, others far larger ones.
+_RANK_NOISE = 1e-12
 
 
 class StalledError(RuntimeError):
@@ -71,10 +74,14 @@ class Mixture(NamedTuple):
         """`1 - x`, summed afresh so that it keeps its relative accuracy."""
         return self.weights @ (1 - self.vertices)
 
-    @property
-    def heaviest(self) -> Vector:
-        """The vertex of greatest weight."""
-        return self.vertices[self.weights.argmax()]
+    def valid(self) -> bool:
+        """Say whether a search can start from here."""
+        return bool(
+            np.isin(self.vertices, (0, 1)).all()
+            and (self.weights >= 0).all()
+            and abs(self.weights.sum() - 1) <= NOISE
+            and self._dependencies().size == 0
+        )
 
     def used(self) -> "Mixture":
         """Return the mixture without its reserve."""
@@ -89,15 +96,18 @@ class Mixture(NamedTuple):
 
     def independent(self) -> "Mixture":
         """Return the same mean from affinely independent vertices (Caratheodory's reduction)."""
-        weights = self.weights.copy()
-        while True:
-            used = np.flatnonzero(weights)
-            dependencies = null_space(np.vstack([self.vertices[used].T, np.ones(used.size)]))
-            if dependencies.size == 0:
-                return Mixture(self.vertices, weights)
-            direction = dependencies[:, 0]
-            direction[np.abs(direction) < NEGLIGIBLE_ENTRY] = 0
-            weights[used] = to_boundary(weights[used], direction)[1]
+        mixture = Mixture(self.vertices, self.weights.copy())
+        while (dependencies := mixture._dependencies()).size:
+            direction = dependencies[:, 0] * (np.abs(dependencies[:, 0]) >= NEGLIGIBLE_ENTRY)
+            used = mixture.weights > 0
+            mixture.weights[used] = to_boundary(mixture.weights[used], direction)[1]
+        return mixture
+
+    def _dependencies(self) -> Matrix:
+        """Return, as columns, the changes in the positive weights that keep the mean."""
+        used = self.used().vertices
+        # R has the same null space, and spares the SVD a square factor as wide as the vertices.
+        return null_space(np.linalg.qr(np.vstack([used.T, np.ones(len(used))]), "r"), _RANK_NOISE)
 
 
 def to_boundary(weights: Vector, direction: Vector) -> tuple[float, Vector]:

@@ -15,8 +15,8 @@ from polytopes._mixture import EPSILON, Mixture, Objective, Slopes, StalledError
 from polytopes._mixture_newton import NewtonStep
 from polytopes._mixture_span import Span
 
-# The reserve holds this many vertices per coordinate, enough to surround a moving optimum,
-_RESERVE_PER_COORDINATE = 20
+# The reserve holds this many vertices per coordinate (more spare no further oracle calls),
+_RESERVE_PER_COORDINATE = 4
 # but no more entries than this, past which looking through it costs more than most oracles.
 _RESERVE_ENTRIES = 1_000_000
 # Several times what the hardest problems need: those with a different scale on every coordinate.

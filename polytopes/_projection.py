@@ -39,14 +39,19 @@ def decompose_by_oracle(polytope: "Polytope", x: Vector) -> Decomposition:
     mixture = _project(polytope, x, np.where(zero, 1.0, x), cost, start)
     error = np.abs(mixture.x - x).max()
     if error > NOISE:
-        nearest = _project(polytope, x, np.ones(x.size), np.zeros(x.size), mixture)
-        _refuse_if_separated(polytope, x, x - nearest.x)
+        closest = nearest(polytope, x, mixture)
+        _refuse_if_separated(polytope, x, x - closest.x)
         # Relative accuracy is worth a somewhat larger absolute error.
-        if error > 10 * np.abs(nearest.x - x).max():
-            mixture = nearest
+        if error > 10 * np.abs(closest.x - x).max():
+            mixture = closest
     kept = (mixture.weights > 0) & (mixture.vertices @ zero == 0)
     weights = mixture.weights[kept]
     return Decomposition(weights / weights.sum(), mixture.vertices[kept])
+
+
+def nearest(polytope: "Polytope", x: Vector, start: Mixture) -> Mixture:
+    """Return the mixture at the least Euclidean distance from x, searching from `start`."""
+    return _project(polytope, x, np.ones(x.size), np.zeros(x.size), start)
 
 
 def _project(

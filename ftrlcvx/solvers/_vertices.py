@@ -14,7 +14,7 @@ from ftrlcvx.solvers._vertices_conic import MixtureProblem
 from ftrlcvx.solvers._vertices_objective import step_objective
 from ftrlcvx.solvers._vertices_unrefined import solve_unrefined
 from polytopes import Decomposition, Polytope
-from polytopes._arrays import Matrix, Vector
+from polytopes._arrays import Matrix, Vector, as_array
 from polytopes._mixture import Mixture, StalledError
 from polytopes._mixture_search import MAX_ENTRIES, generate
 
@@ -74,10 +74,12 @@ class VertexRoute:
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
         """Go back to what `state` returned."""
-        kept = Mixture(np.array(state["vertices"], np.float64), np.array(state["shares"]))
-        if kept.vertices.shape != (kept.weights.size, self._free.size):
+        vertices, shares = (as_array(state[name], name) for name in ("vertices", "shares"))
+        if shares.ndim != 1 or vertices.shape != (shares.size, self._free.size):
             raise ValueError("the solver's saved vertices do not fit this action set")
-        self._kept = kept if kept.weights.size else None
+        if shares.size and not Mixture(vertices, shares).valid():
+            raise ValueError("the solver's saved vertices and shares are not a mixture of actions")
+        self._kept = Mixture(vertices, shares) if shares.size else None
 
     def _solve_refined(
         self, cost: Vector, weights: Vector, backend: str | None
@@ -99,9 +101,10 @@ class VertexRoute:
         used = np.flatnonzero(kept.weights)
         if used.size == 1:
             return kept
-        conic = MixtureProblem(self._regularizer, kept.vertices[used], cost, weights, backend)
+        vertices = kept.vertices[used]
+        conic = MixtureProblem(self._regularizer, vertices, cost, weights, backend, tight=False)
         self.problem = conic.problem
-        found = conic.solve(tight=False)
+        found = conic.solve()
         shares = np.minimum(kept.weights, _CONIC_RESOLUTION)
         shares[used] = np.where(found > _CONIC_RESOLUTION, found, shares[used])
         return Mixture(kept.vertices, shares / shares.sum())

@@ -6,6 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers._excess import excess_on_cube
 from ftrlcvx.solvers._solution import SolverError
 from ftrlcvx.solvers._vertices_conic import MixtureProblem
 from polytopes._arrays import Matrix, Vector
@@ -32,18 +33,19 @@ def solve_unrefined(
     vertices = _cover(oracle, oracle(cost)[np.newaxis] if kept is None else kept.vertices)
     size = np.abs(cost).max() + weights.max()
     for _ in range(_SOLVES_PER_COORDINATE * (cost.size + 1)):
-        conic = MixtureProblem(regularizer, vertices, cost, weights, backend)
-        shares = np.abs(conic.solve(tight=True))
+        conic = MixtureProblem(regularizer, vertices, cost, weights, backend, tight=True)
+        # A weight a hair below 0 is as well a hair above, where psi is finite.
+        shares = np.abs(conic.solve())
         price = cost + conic.slopes
         best = oracle(price)
         if ((vertices - best) @ price).min() <= _WORTHWHILE * size:
             break
         vertices = np.vstack([best, vertices])
     mixture = Mixture(vertices, shares / shares.sum()).independent()
-    x, rest = mixture.x, mixture.rest
+    # Weak duality: the price's share of the objective is bounded by the oracle, the rest by itself.
     overprices = (vertices - best) @ price
     gap = mixture.weights @ overprices - min(overprices.min(), 0)
-    gap += _excess(regularizer, cost - price, weights, x, rest)
+    gap += excess_on_cube(regularizer, cost - price, weights, np.minimum(mixture.x, 1))
     if not gap <= _LARGEST_GAP * size:
         raise SolverError(f"the conic solves left a gap of {gap:.3g}")
     return mixture.pruned(_RESERVE_PER_COORDINATE * cost.size), float(gap), conic.problem
@@ -57,18 +59,3 @@ def _cover(oracle: Callable[[Vector], Vector], vertices: Matrix) -> Matrix:
             raise SolverError("the oracle does not return an action that it returned before")
         vertices = np.vstack([vertices, vertex])
     return vertices
-
-
-def _excess(
-    regularizer: Regularizer, cost: Vector, weights: Vector, x: Vector, rest: Vector
-) -> float:
-    def values(z: Vector) -> Vector:
-        return cost * z + weights * regularizer.value(z, 1 - z)
-
-    low, high = np.zeros(x.size), np.ones(x.size)
-    with np.errstate(all="ignore"):
-        for _ in range(120):
-            left, right = (2 * low + high) / 3, (low + 2 * high) / 3
-            falling = values(left) > values(right)
-            low, high = np.where(falling, left, low), np.where(falling, high, right)
-        return float(np.maximum(values(np.minimum(x, 1)) - values(left), 0).sum())
