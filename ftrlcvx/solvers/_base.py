@@ -12,10 +12,10 @@ from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._certificate import Candidate, conditions_of
 from ftrlcvx.solvers._inverse import Inverse
-from ftrlcvx.solvers._newton import DualNewton, Point
+from ftrlcvx.solvers._newton import DualNewton
+from ftrlcvx.solvers._point import Point
 from ftrlcvx.solvers._rows import rows_of
 from ftrlcvx.solvers._solution import Solution, SolverError
-from ftrlcvx.solvers._tolerances import TINY
 from ftrlcvx.solvers._vertices import VertexRoute
 from polytopes import Decomposition, Polytope
 from polytopes._arrays import Vector, as_vector
@@ -78,7 +78,7 @@ class Solver(ABC):
     def _certified(self, point: Point) -> Solution:
         """Return Newton's point as a solution, if it meets the optimality conditions."""
         with np.errstate(all="ignore"):
-            inside = np.clip(point.x, TINY, 1), np.clip(point.rest, TINY, 1)
+            inside = np.clip(point.x, NEGLIGIBLE, 1), np.clip(point.rest, NEGLIGIBLE, 1)
             derivatives = self.regularizer._derivatives(*inside)
             candidate = Candidate(point.x, point.rest, *derivatives, *point.multipliers)
             gap = self._conditions.certify(point.cost, point.weights, candidate)

@@ -12,7 +12,7 @@ from scipy import sparse
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE
 from ftrlcvx.solvers._compressed import Compressed, compressed
 from ftrlcvx.solvers._rows import EXACT_SUMS, Rows, coarse_part, in_parts
-from ftrlcvx.solvers._tolerances import ROUNDING, TINY
+from ftrlcvx.solvers._tolerances import ROUNDING
 from polytopes._arrays import Mask, Matrix, Vector
 from polytopes._kernel import kernel
 
@@ -24,7 +24,8 @@ _TOLERANCE = ACCURACY / 20
 class Candidate(NamedTuple):
     """A point over the free coordinates, with psi' and psi'' there, and its multipliers.
 
-    Each multiplier is the sum of its entries in `main_prices` and `fine_prices`.
+    The derivatives are taken no nearer a bound than NEGLIGIBLE, so that their sign tells whether
+    the coordinate belongs there. Each multiplier is the sum of its two prices.
     """
 
     x: Vector
@@ -59,21 +60,21 @@ class Conditions(NamedTuple):
             compliance = 1.0 / point.curvatures[i] / weight
             rounding = ROUNDING * (abs(reduced_cost) + weight)
             noise = min(compliance * rounding, _TOLERANCE)
+            allowed = _TOLERANCE * max(min(x, rest), NEGLIGIBLE) + noise
 
             # The coordinate minimises the Lagrangian: a Newton step of its own would not move it.
-            fall = min((gradient + doubt) * compliance, x)
-            rise = min((doubt - gradient) * compliance, rest)
-            holds &= max(fall, rise, -x, -rest) <= _TOLERANCE * max(x, NEGLIGIBLE) + noise
+            fall = min((gradient + doubt) * compliance, max(x - NEGLIGIBLE, 0.0))
+            rise = min((doubt - gradient) * compliance, max(rest - NEGLIGIBLE, 0.0))
+            holds &= max(fall, rise, -x, -rest) <= allowed
             holds &= abs(x + rest - 1.0) <= 4 * ROUNDING
 
             # Its part of the gap: the Lagrangian is above its tangent, and x is rounded.
             doubt += rounding
-            gap += max((doubt + gradient) * max(x, TINY), (doubt - gradient) * max(rest, TINY))
+            gap += max((doubt + gradient) * x, (doubt - gradient) * rest) + NEGLIGIBLE * doubt
             gap += ROUNDING * (abs(cost[i]) + abs(reduced_cost)) * abs(x)
 
             # Each row must hold relative to its coordinates' distances from their bounds.
             coarse, fine = in_parts(x, rest)
-            allowed = _TOLERANCE * max(min(x, rest), NEGLIGIBLE) + noise
             for at in range(starts[i], starts[i + 1]):
                 row, entry = rows[at], entries[at]
                 sums[row, 0] += entry * coarse

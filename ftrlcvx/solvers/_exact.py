@@ -151,7 +151,7 @@ class ExactSolver(Solver):
     def _model(self, backend: str) -> ConicModel:
         if backend not in self._models:
             assert self._rows is not None
-            bounded = self._newton is None or self._newton.pegs
+            bounded = self._newton is None or self._newton.may_peg
             model = ConicModel(self._rows, self.regularizer, backend, bounded=bounded)
             self._models[backend] = model
         return self._models[backend]

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._standard import Terms, terms_of
+from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._base import Solver
 from ftrlcvx.solvers._certificate import Candidate, Conditions
 from ftrlcvx.solvers._compile import compiled
-from ftrlcvx.solvers._newton import DualNewton, Point
+from ftrlcvx.solvers._newton import DualNewton
+from ftrlcvx.solvers._point import Point
 from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._systems import SparseRows, system_of
 from ftrlcvx.solvers._tolerances import TINY
@@ -37,7 +39,7 @@ def _track_and_certify(
     for j in range(order.size):
         point.main_prices[order[j]] = tracker.system.prices[j]
     for i in range(point.x.size):
-        inside = max(point.x[i], TINY), max(point.rest[i], TINY)
+        inside = max(point.x[i], NEGLIGIBLE), max(point.rest[i], NEGLIGIBLE)
         point.slopes[i], point.curvatures[i] = tracker.terms.derivatives(inside[0], inside[1])
     return conditions.certify(tracker.free_cost, tracker.free_weights, point)
 
@@ -104,9 +106,9 @@ class FastSolver(Solver):
             tracker.system.prices[: self._order.size] = self._prices[self._order]
             if isinstance(system := tracker.system, SparseRows):
                 system.binding[:] = ~system.is_inequality | (system.prices > 0)
-            tracker.is_pegged[:] = point.pegged
+            tracker.is_pegged[:] = point.pegs > 0
             tracker.anchor[:] = np.maximum(point.x, TINY)
-            tracker.anchor_rest[:] = np.where(point.pegged, 0.0, np.maximum(point.rest, TINY))
+            tracker.anchor_rest[:] = np.where(point.pegs > 0, 0.0, np.maximum(point.rest, TINY))
             tracker.anchor_slope[:], tracker.anchor_curvature[:] = tracker.terms.derivatives(
                 tracker.anchor, tracker.anchor_rest
             )
@@ -121,7 +123,7 @@ class FastSolver(Solver):
             system=system,
             free_places=self._free.astype(np.uint32),
             fixed_point=self.polytope.bounds[0].copy(),
-            may_peg=newton.pegs,
+            may_peg=newton.may_peg,
             is_pegged=np.zeros(size, dtype=bool),
             anchor=np.full(size, 0.5),
             anchor_rest=np.full(size, 0.5),

@@ -42,6 +42,14 @@ def in_parts(x: float, rest: float) -> tuple[float, float]:
     return whole + coarse, small - coarse
 
 
+def coarse_and_fine(x: Vector, rest: Vector) -> tuple[Vector, Vector]:
+    """Do the same for arrays."""
+    high = rest < x
+    small = np.where(high, -rest, x)
+    coarse = coarse_part(small)
+    return high + coarse, small - coarse
+
+
 class Rows:
     """The constraints `matrix @ x = sides` or, where `inequality` holds, `<= sides`.
 
@@ -71,10 +79,8 @@ class Rows:
 
     def residual(self, x: Vector, rest: Vector) -> Vector:
         """Return matrix @ x - sides, with x near 1 taken from `rest`, and without cancellation."""
-        high = rest < x
-        small = np.where(high, -rest, x)
-        coarse = coarse_part(small)
-        return (self.matrix @ (coarse + high) - self.sides) + self.matrix @ (small - coarse)
+        coarse, fine = coarse_and_fine(x, rest)
+        return (self.matrix @ coarse - self.sides) + self.matrix @ fine
 
     def admissible(self, prices: Vector) -> Vector:
         """Return rough multipliers with those of inequalities raised to at least 0."""
