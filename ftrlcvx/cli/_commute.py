@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import numpy as np
@@ -12,12 +13,16 @@ from ftrlcvx.cli._network import describe_links
 from ftrlcvx.cli._output import amount, figure_saved_as, route_text
 from ftrlcvx.cli._routes import likeliest_route, uniform_choice
 from ftrlcvx.cli._traffic import Traffic
-from ftrlcvx.experiments import simulate
+from ftrlcvx.experiments import Run, simulate
 from ftrlcvx.experiments._plots import draw_regret
 from ftrlcvx.learners import FTRL
 from ftrlcvx.learners._step import SolverFactory
 from polytopes import Paths
+from polytopes._arrays import Vector
 from polytopes._graphs import Graph
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def learn_commute(
@@ -36,7 +41,7 @@ def learn_commute(
     """Run the hybrid method under each kind of traffic, print how it did, and save a figure."""
     usable = paths.bounds[1] > 0
     # A closed link's infinite weight must stay out of the sums.
-    weights = np.where(usable, [length for *_, length in graph.edges(data=weight)], 0.0)
+    weights = np.where(usable, [data[weight] for *_, data in graph.edges(data=True)], 0.0)
     if not weights.any():
         raise ValueError(f"the {weight} of every usable link is 0, so there is nothing to learn")
     best = paths.minimize(weights)
@@ -59,7 +64,7 @@ def learn_commute(
             blind = traffic.totals(float(weights @ (uniform - best)), run.rounds)
 
             for name, route in (("learned", learned), ("best", best)):
-                cost = f"{weight} {amount(weights @ route)}"
+                cost = f"{weight} {amount(float(weights @ route))}"
                 click.echo(f"  {name + ' route':<15}{cost}: {route_text(paths.nodes(route))}")
             click.echo(
                 f"  next trip      takes the learned route with probability {chance:.3g}; "
@@ -67,10 +72,8 @@ def learn_commute(
                 f"  regret         {run.regret[-1]:,.6g} after {rounds:,} rounds; "
                 f"choosing routes uniformly gives {blind[-1]:,.6g}"
             )
-            draw_regret(left, run.rounds, {"hybrid FTRL": run.regret, "uniform choice": blind})
+            _draw_regret(left, run, blind)
             left.set(title=f"{traffic.title} (simulated)", ylabel=f"regret ({weight})")
-            if run.regret.max() > 0:  # The learner's curve keeps a good share of the height.
-                left.set_ylim(0, min(left.get_ylim()[1], 3 * run.regret.max()))
             street_map.draw(right, marginals, best)
     click.echo(f"\nSaved {out}")
 
@@ -79,3 +82,12 @@ def _routes(count: int) -> str:
     if count == 1:
         return "a single route, so there is no choice to learn"
     return f"{count:,} routes" if count < 10**12 else f"{Decimal(count):.1e} routes"
+
+
+def _draw_regret(ax: "Axes", run: Run, blind: Vector) -> None:
+    """Draw the learner's regret large enough to see it bend, and let the uniform line run off."""
+    draw_regret(ax, run.rounds, {"hybrid FTRL": run.regret, "uniform choice": blind})
+    if run.regret.max() > 0:
+        ax.set_ylim(0, min(ax.get_ylim()[1], 3 * run.regret.max()))
+    if legend := ax.get_legend():
+        legend.set_loc("lower right")

@@ -21,7 +21,7 @@ _STREET_MINUTES = (4, 6)
 
 
 @click.command()
-@commute_options(rounds=1500, out="demo.png")
+@commute_options(out="demo.png")
 @learning_options
 def demo(out: Path, seed: int, **options: Any) -> None:
     """Learn a commute in a generated town.

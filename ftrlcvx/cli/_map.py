@@ -29,6 +29,7 @@ class Map:
 
     def __init__(self, graph: Graph, paths: Paths) -> None:
         self._ends = (paths.source, paths.target)
+        links = list(graph.edges())
         part = nx.node_connected_component(graph.to_undirected(as_view=True), paths.source)
         graph = graph.subgraph(part).copy()
         points = given_positions(graph)
@@ -39,9 +40,9 @@ class Map:
         elif (np.abs(points) <= (180, 85)).all():  # Degrees, which narrow towards the poles.
             self._aspect = 1 / math.cos(math.radians(points[:, 1].mean()))
         self._points = dict(zip(graph, points, strict=True))
-        self._links = np.flatnonzero([label[0] in part for label in paths.labels])
+        self._links = np.flatnonzero([tail in part for tail, _ in links])
         self._usable = paths.bounds[1][self._links] > 0
-        self._segments = self._lines([paths.labels[link][:2] for link in self._links])
+        self._segments = self._lines([links[at] for at in self._links])
 
     def _lines(self, links: list[tuple[Hashable, Hashable]]) -> NDArray[np.float64]:
         """Return each link's start, middle and end. Usable parallel links are bent apart."""
@@ -68,7 +69,8 @@ class Map:
 
         chances = probabilities[self._links]
         order = np.flatnonzero(self._usable)[np.argsort(chances[self._usable])]
-        add(~self._usable, color="0.85", linewidth=0.5, label="not usable")
+        if not self._usable.all():
+            add(~self._usable, color="0.85", linewidth=0.5, label="not usable")
         add(best[self._links] > 0, color="#F5C45E", linewidth=9, label="best route")
         blues = ListedColormap(colormaps["Blues"](np.linspace(0.35, 1, 256)))
         widths = 0.7 + 4 * chances[order]

@@ -12,7 +12,6 @@ from polytopes._files._names import find_name, fold
 from polytopes._graphs import Graph
 
 HOPS = "hops"
-MEAN = "mean"
 _USUAL_WEIGHTS = (
     *("free_flow_time", "travel_time", "minutes", "time"),
     *("weight", "cost", "length", "distance"),
@@ -32,7 +31,7 @@ def read_network(
     if path.suffix.lower() not in EDGE_LIST_SUFFIXES:
         decimal = None  # It may be meant for a table of losses.
     elif weight is not None:
-        attributes = [] if weight in (HOPS, MEAN) else [weight]
+        attributes = [] if weight == HOPS else [weight]
     return read_graph(
         path,
         source=source,

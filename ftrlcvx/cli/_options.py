@@ -64,13 +64,13 @@ def network_options(command: Command) -> Command:
     )(command)
 
 
-def commute_options(rounds: int, out: str) -> Callable[[Command], Command]:
-    """Return a decorator that adds --rounds and --out with these defaults."""
+def commute_options(out: str) -> Callable[[Command], Command]:
+    """Return a decorator that adds --rounds, and --out with this default."""
     return _together(
         click.option(
             "--rounds",
             type=float,  # So that 1e6 can be typed.
-            default=rounds,
+            default=1000,
             show_default=True,
             metavar="COUNT",
             callback=lambda context, option, count: as_count(count, "--rounds", least=1),

@@ -39,10 +39,15 @@ def check_figure(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 @contextlib.contextmanager
 def figure_saved_as(path: Path, width: float, height: float) -> Iterator["Figure"]:
-    """Hand out a figure to draw on, in which no text is taken for a formula, and then save it."""
+    """Hand out a figure to draw on, and then save it.
+
+    No text in it is taken for a formula, so it cannot label the ticks of a logarithmic axis.
+    """
     import matplotlib
 
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
+    with matplotlib.rc_context(
+        {"text.parse_math": False, "text.usetex": False, "axes.formatter.use_mathtext": False}
+    ):
         figure = new_figure(width, height)
         yield figure
         with replacing(path) as file:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import polytopes
-from ftrlcvx.cli._network import HOPS, MEAN, describe_links, find_paths, find_weight, usual_weight
+from ftrlcvx.cli._network import HOPS, describe_links, find_paths, find_weight, usual_weight
 from ftrlcvx.cli._output import amount, route_text
 from ftrlcvx.experiments import read_losses
 from ftrlcvx.experiments._columns import spell
@@ -20,6 +20,7 @@ from polytopes._arrays import Vector
 from polytopes._files._names import node_ids
 from polytopes._graphs import Graph
 
+MEAN = "mean"
 SUBGRAPHS: dict[str, Callable[[Graph], Polytope]] = {
     "spanning-trees": polytopes.SpanningTrees,
     "matchings": polytopes.Matchings,
@@ -65,8 +66,9 @@ class Problem(NamedTuple):
     description: str
 
     def name(self, action: Vector) -> str:
-        """Write an action out."""
-        if isinstance(self.polytope, Paths):
+        """Write an action out: a path by its nodes, unless parallel links leave that unclear."""
+        first = self.polytope.labels[0]
+        if isinstance(self.polytope, Paths) and isinstance(first, tuple) and len(first) == 2:
             return route_text(self.polytope.nodes(action))
         return ", ".join(spell(self.polytope.labels[at]) for at in np.flatnonzero(action))
 
@@ -127,7 +129,8 @@ def routing(
     if weight != MEAN:
         weight = find_weight(graph, weight)
     for (*_, data), total in zip(graph.edges(data=True), totals.tolist(), strict=True):
-        data[MEAN] = total / len(values)
+        is_closed = data.get(weight) == np.inf
+        data[MEAN] = np.inf if is_closed else total / len(values)
     paths = find_paths(graph, source, target, weight)
     description = f"paths from {paths.source} to {paths.target}. {describe_links(paths, weight)}"
     if are_lengths and weight != MEAN:

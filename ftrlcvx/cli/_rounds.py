@@ -1,7 +1,8 @@
 """The CSV file in which `ftrlcvx run` records every round."""
 
+import codecs
 import csv
-from typing import TextIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -20,8 +21,8 @@ class RoundsWriter:
         plays: For each learner, the number of rounds in which it played each coordinate.
     """
 
-    def __init__(self, file: TextIO, problem: Problem, table: Table) -> None:
-        self._writer = csv.writer(file, lineterminator="\n")
+    def __init__(self, file: BinaryIO, problem: Problem, table: Table) -> None:
+        self._writer = csv.writer(codecs.getwriter("utf-8")(file), lineterminator="\n")
         self._problem, self._sign = problem, table.sign
         self._usable = np.flatnonzero(problem.polytope.bounds[1])
         self._is_indexed = problem.values.index.name is not None

@@ -39,7 +39,7 @@ from polytopes._graphs import Graph
     help="iid has steady means; adversarial has rush hours that come and go.",
 )
 @network_options
-@commute_options(rounds=1000, out="route.png")
+@commute_options(out="route.png")
 @learning_options
 def route(
     network: Path,

@@ -1,6 +1,5 @@
 """`ftrlcvx run`: replay a table of measured losses under semi-bandit feedback."""
 
-import codecs
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,10 @@ import numpy as np
 
 from ftrlcvx import learners
 from ftrlcvx.cli import _problem
-from ftrlcvx.cli._network import HOPS, MEAN, read_network
+from ftrlcvx.cli._network import HOPS, read_network
 from ftrlcvx.cli._options import INPUT, learning_options, network_options
 from ftrlcvx.cli._output import aligned, amount, check_output
-from ftrlcvx.cli._problem import SUBGRAPHS, Problem, Table
+from ftrlcvx.cli._problem import MEAN, SUBGRAPHS, Problem, Table
 from ftrlcvx.cli._rounds import RoundsWriter
 from ftrlcvx.cli._run_figure import save_figure
 from ftrlcvx.experiments import Replay, Run, simulate
@@ -114,18 +113,18 @@ def run(
         f"{path}: {rounds:,} rounds{f', named by the column {named_by!r}' if named_by else ''}.\n"
         f"Actions: {problem.description}\n"
         f"Learners are told that each {table.quantity} is between {amount(low)} and "
-        f"{amount(high)}{'' if value_range else ', the extremes in the table'}.\n"
+        f"{amount(high)}{'' if value_range else ', going by the table'}.\n"
     )
     click.echo(setting)
     environment = Replay(table.sign * problem.values.to_numpy())
+    runs = {}
     with replacing(record) as file:
-        writer = RoundsWriter(codecs.getwriter("utf-8")(file), problem, table)
-        runs = {
-            name: simulate(
-                player, environment, rounds, progress=progress, on_round=partial(writer.write, name)
-            )
-            for name, player in players.items()
-        }
+        writer = RoundsWriter(file, problem, table)
+        for name, player in players.items():
+            if progress:
+                click.echo(f"{name}:", err=True)
+            write = partial(writer.write, name)
+            runs[name] = simulate(player, environment, rounds, progress=progress, on_round=write)
     results = _results(problem, table, runs)
     click.echo(results)
     summary.write_text(f"{setting}\n{results}\n", encoding="utf-8")
@@ -163,8 +162,8 @@ def _pose(
     if model:
         return _problem.modelled(table, model)
     undirected = undirected or subgraphs is not None
-    weight = HOPS if subgraphs else weight
-    network = read_network(graph, weight, undirected, columns, table.decimal) if graph else None
+    needed = HOPS if subgraphs or weight == MEAN else weight  # Neither needs an attribute.
+    network = read_network(graph, needed, undirected, columns, table.decimal) if graph else None
     network, values = _problem.measured_links(table, network, undirected)
     if source is None or target is None:
         return _problem.spanning(network, values, str(subgraphs))
@@ -178,9 +177,9 @@ def _checked_range(
     values = problem.values.loc[:, problem.polytope.bounds[1] > 0]
     cells = values.to_numpy()
     if stated is None:
-        if not cells.size or cells.min() == cells.max():
-            raise ValueError("all values that can be played are equal: give their --range")
-        return float(cells.min()), float(cells.max())
+        low = float(cells.min()) if cells.size else 0.0
+        high = float(cells.max(initial=low))
+        return low, high if high > low else low + max(1, abs(low))  # A range needs a width.
     low, high = as_loss_range(stated)
     outside = np.argwhere((cells < low) | (cells > high))
     if outside.size:

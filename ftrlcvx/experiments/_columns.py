@@ -85,7 +85,7 @@ def index_columns(
         owner: The table's name in messages.
         losses: The positions of the columns of losses, or None if they are all the others.
     """
-    names = list(frame.columns)
+    names: list[Hashable] = list(frame.columns)
     if index is False:
         return []
     if index is not None:
@@ -93,14 +93,12 @@ def index_columns(
         if position in (losses or ()):
             raise ValueError(f"{owner}: column {index!r} cannot be both the index and a coordinate")
         return [position]
-    if losses is not None:
-        others = sorted(set(range(len(names))).difference(losses))
-        return [at for at in others if at == 0 or fold(names[at]) in _INDEX_NAMES]
-    return [at for at in range(len(names)) if _names_the_rounds(frame, at, owner)]
+    others = sorted(set(range(len(names))).difference(losses or ()))
+    return [at for at in others if _names_the_rounds(frame, at, owner, strict=losses is None)]
 
 
-def _names_the_rounds(frame: pd.DataFrame, position: int, owner: str) -> bool:
-    """Tell an index from a column of losses where there are no labels to go by."""
+def _names_the_rounds(frame: pd.DataFrame, position: int, owner: str, *, strict: bool) -> bool:
+    """Tell an index from other columns. Doubt is an error if `strict`: it may cost a coordinate."""
     name = frame.columns[position]
     if position == 0 and fold(name) in _UNNAMED:
         return True
@@ -116,9 +114,9 @@ def _names_the_rounds(frame: pd.DataFrame, position: int, owner: str) -> bool:
     if named and all(earlier <= later for earlier, later in pairs):
         return True
     counts = len(numbers) >= _ROWS_FOR_A_COUNTER and all(b == a + 1 for a, b in pairs)
-    if named or counts:
+    if strict and (named or counts):
         raise ValueError(
             f"{owner}: column {name!r} may name the rounds or hold losses. "
             "Say which column is the index, or that there is none"
         )
-    return False
+    return named or counts

@@ -106,11 +106,12 @@ def _attributes(table: Table, columns: dict[str, int], decimal: str | None) -> d
     numeric = {}
     for name, cells in values.items():
         count = sum(map(is_number, cells))
-        if 2 * count >= len(cells):
-            table.text(columns[name])
-        elif count + cells.count("") < len(cells):
-            continue
-        numeric[name] = columns[name]
+        mostly = 2 * count >= len(cells)
+        if mostly and "" in cells:
+            problem = "the value is missing. Fill it in, or ask only for the columns you need"
+            raise table.error(cells.index(""), columns[name], problem)
+        if mostly or count + cells.count("") == len(cells):
+            numeric[name] = columns[name]
     numbers = table.numbers(list(numeric.values()), decimal)
     for name, column in zip(numeric, numbers.T.tolist(), strict=True):
         values[name] = [

@@ -62,6 +62,12 @@ def test_route_takes_named_columns_closed_links_and_odd_names(command):
     assert after("best route", result.stdout) == ["KM 2.5: $\\a$ > m > z"]
 
 
+def test_route_says_when_there_is_no_choice(command):
+    result = command("route e.csv --from 1 --to 2 --weight mean", {"e.csv": "u,v,mean\n1,2,3\n"})
+    assert "a single route" in result.stdout
+    assert regrets(result.stdout) == [(0, 0), (0, 0)]
+
+
 def test_route_says_how_many_links_cycles_cost(command):
     files = {"e.csv": "u,v\n1,2\n1,3\n2,3\n3,2\n2,4\n3,4\n"}
     result = command("route e.csv --from 1 --to 4 --rounds 2 --traffic iid", files)

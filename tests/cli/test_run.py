@@ -43,10 +43,22 @@ def best(text):
             LINKS | {"g.csv": "u,v\nt,a\na,s\ns,t\n"},
             ("s > a > t", 12),
         ),
+        (
+            "--graph g.csv --from s --to t --weight mean",
+            {"t.csv": "s-t-0,s-t-1\n2,1\n", "g.csv": "u,v,lanes\ns,t,2\ns,t,\n"},
+            ("s-t-1", 1),
+        ),
     ],
 )
 def test_the_comparator_is_the_best_fixed_action_of_the_set(command, options, files, expected):
     assert best(command(f"run t.csv {options}", files).stdout) == expected
+
+
+def test_a_path_over_a_closed_link_is_not_held_up_as_better(command):
+    files = {"t.csv": "s-t,s-a,a-t\n9,1,1\n", "g.csv": "u,v,time\ns,t,1\ns,a,inf\na,t,1\n"}
+    text = command("run t.csv --graph g.csv --from s --to t", files).stdout
+    assert best(text) == ("s > t", 9)
+    assert "not among them" not in text
 
 
 def test_a_better_path_that_cycles_dropped_is_named_and_can_be_kept(command):
@@ -137,7 +149,6 @@ def test_bad_input_is_refused_before_anything_is_written(refusal, options, messa
     ("options", "table", "message"),
     [
         ("--choose 1", "a,b\n1,2\n3,\n", "row 3, column 'b': the value is missing"),
-        ("--choose 1", "a,b\n1,1\n", "give their --range"),
         ("--from a --to b --weight mean", "a-b\n-1\n", "none with a negative mean"),
         ("--from a --to b --undirected", "a-b,b-a\n1,2\n", "more than one column for 'a-b'"),
     ],

@@ -83,7 +83,8 @@ def test_a_row_may_be_longer_than_a_cell_may(read):
 
 
 def test_columns_that_no_label_asks_for_are_never_read(read):
-    assert read("a,remark,b,remark\n1,n/a,2,\n", ["b", "a"]).to_numpy().tolist() == [[2, 1]]
+    table = read("c,a,remark,b,remark\n7,1,n/a,2,\n", ["b", "a"])
+    assert table.to_dict("index") == {0: {"b": 2, "a": 1}}
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def test_three_digits_after_a_mark_are_a_fraction_where_that_is_clear(file, text
         ("a,b,cost1,cost2\n1,2,3,4\n", "cannot tell which columns"),
         ("from,to,start,end\na,b,3,4\n", "cannot tell which columns"),
         ("u,v,w\n", "needs a header and at least one row"),
-        (",,\n,,\n", "needs a header and at least one row"),
+        ('""\n""\n', "needs a header and at least one row"),
         (" \n", "is empty"),
     ],
 )
