@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from ftrlcvx.cli._output import aligned, check_output, figure_saved_as
+from ftrlcvx.cli._output import aligned, check_output
 from ftrlcvx.experiments import _paper, compare
 
 _QUICK_HORIZON = 10**5
@@ -77,8 +77,7 @@ def reproduce(
     for setting in results:
         click.echo("\n".join([*_lines(setting, table[table["environment"] == setting]), ""]))
     table.to_csv(table_path, index=False)
-    with figure_saved_as(figure_path, 10, 7.2) as figure:
-        _paper.draw(results, figure)
+    _paper.figure(results).savefig(figure_path)
     click.echo(f"Saved {figure_path} and {table_path}")
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ftrlcvx.experiments._compare import Factory
 from ftrlcvx.experiments._comparison import Comparison
-from ftrlcvx.experiments._plots import add_legend, draw_regret, line_style
+from ftrlcvx.experiments._plots import draw_regret, line_style, new_figure
 from ftrlcvx.experiments._stochastic import Phased, Stochastic
 from ftrlcvx.learners import FTRL, CombUCB, Exp2, LogBarrierFTRL, Thompson
 from ftrlcvx.regularizers import Hybrid
@@ -77,27 +77,30 @@ def table(results: Mapping[str, Comparison]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def draw(results: Mapping[str, Comparison], figure: Figure) -> None:
+def figure(results: Mapping[str, Comparison]) -> Figure:
     """Draw the four panels: a row per environment, linear early on and log-log to the end."""
+    panels = new_figure(10, 7.2)
     for (environment, comparison), (early, whole) in zip(
-        results.items(), figure.subplots(len(results), 2), strict=True
+        results.items(), panels.subplots(len(results), 2), strict=True
     ):
         horizon = int(comparison.rounds[-1])
         _panel(early, comparison, environment, 1, min(horizon, _LINEAR_UNTIL), log=False)
         _panel(whole, comparison, environment, _LOG_FROM, horizon, log=True)
+    ax = panels.axes[0]
+    handles = [*ax.lines[: len(LEARNERS)], *ax.plot([], [], "o", color="0.3", fillstyle="none")]
+    names = [*LEARNERS, "published"]
+    panels.legend(handles, names, loc="outside upper center", ncols=len(names), frameon=False)
+    return panels
 
 
 def _panel(
     ax: Axes, comparison: Comparison, environment: str, first: int, last: int, *, log: bool
 ) -> None:
     shown = (first <= comparison.rounds) & (comparison.rounds <= last)
-    curves = {name: [run.regret[shown] for run in runs] for name, runs in comparison.runs.items()}
-    draw_regret(ax, comparison.rounds[shown], curves, log=log)
-    lines = list(ax.lines)
+    curves = {name: [run.regret[shown] for run in comparison.runs[name]] for name in LEARNERS}
+    draw_regret(ax, comparison.rounds[shown], curves, log=log, legend=False)
     reached = np.array(PUBLISHED_ROUNDS) <= last
-    for index, name in enumerate(curves):
+    for index, name in enumerate(LEARNERS):
         points = np.array([PUBLISHED_ROUNDS, PUBLISHED[environment][name]])[:, reached]
         ax.plot(*points, "o", color=line_style(index)["color"], fillstyle="none", clip_on=False)
-    lines += ax.plot([], [], "o", color="0.3", fillstyle="none")
-    add_legend(ax, lines, [*curves, "published"], loc="upper left")
     ax.set_title(f"{_TITLES[environment]}, {'log-log' if log else 'linear'}", loc="left")

@@ -61,6 +61,7 @@ def draw_regret(
     *,
     log: bool = False,
     confidence: float = 0.95,
+    legend: bool = True,
 ) -> None:
     """Draw each named regret curve: one run, or the mean of a row per run with its confidence band.
 
@@ -82,4 +83,5 @@ def draw_regret(
         ax.set_yscale("log")
         ax.set_ylim(bottom=positive.min() / 1.5)
     label_axes(ax, "regret")
-    add_legend(ax, lines, list(curves), loc="upper left")
+    if legend:
+        add_legend(ax, lines, list(curves), loc="best")

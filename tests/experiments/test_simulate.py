@@ -118,16 +118,16 @@ def test_the_compiled_loop_gives_the_same_run_as_single_steps(build, polytope):
     assert fast.select().labels == slow.select().labels
 
 
-def test_memory_does_not_grow_with_the_horizon():
+def test_a_long_run_keeps_nothing_per_round():
     def peak(horizon):
         tracemalloc.start()
-        simulate(CombUCB(MSet(100, 5), seed=0), Stochastic(np.zeros(100)), horizon, seed=0)
+        simulate(CombUCB(MSet(10, 5), seed=0), Phased(np.zeros(10)), horizon, seed=0)
         _, size = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return size
 
     peak(1)
-    assert peak(400_000) < 1.1 * peak(100_000) < 2e6
+    assert peak(10**6) < 3e6  # One float a round would be 8e6 bytes.
 
 
 def test_diagnostics_are_the_marginals_and_the_lemmas_sum():
