@@ -144,7 +144,10 @@ def _parse(header: dict[str, Any], archive: Any) -> Checkpoint:
 
 @functools.cache
 def _release() -> str:
-    return importlib.metadata.version("ftrlcvx")
+    try:
+        return importlib.metadata.version("ftrlcvx")
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
 
 
 def _stacked(draws: Collection[Draw]) -> Arrays:

@@ -101,4 +101,6 @@ def tabulate(schedule: Callable[[int], ArrayLike], first: int, count: int) -> Ve
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, float | numbers.Real) and not isinstance(value, bool)
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    return isinstance(value, (float, numbers.Real)) and not isinstance(value, bool)

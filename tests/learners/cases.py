@@ -1,0 +1,75 @@
+"""Every learner and every kind of set, and ways to play them."""
+
+from functools import partial
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+import polytopes
+from ftrlcvx.learners import FTRL, LBINFV, CombUCB, Exp2, LogBarrierFTRL, Thompson, TsallisINF
+
+ROOT = Path(__file__).parents[2]
+
+LEADERS = {
+    "Hybrid": FTRL,
+    "Exp2": Exp2,
+    "LogBarrierFTRL": LogBarrierFTRL,
+    "TsallisINF": TsallisINF,
+    "LBINFV": partial(LBINFV, horizon=1000),
+}
+LEARNERS = {**LEADERS, "CombUCB": CombUCB, "Thompson": Thompson}
+
+
+def town():
+    """Routes of two to four roads, a bridge that all of them cross, and a dead end."""
+    roads = ["sa", "sb", "ab", "ac", "bc", "sc", "bx", "ct"]
+    return polytopes.Paths(nx.DiGraph([tuple(road) for road in roads]), "s", "t")
+
+
+def prefix(cost):
+    return np.arange(len(cost)) < np.argmin(np.cumsum([0, *cost]))
+
+
+SETS = {
+    "mset": lambda: polytopes.MSet(5, 2, labels=list("abcde")),
+    "at_most": lambda: polytopes.AtMost(4, 2),
+    "hypercube": lambda: polytopes.Hypercube(3),
+    "paths": town,
+    "matchings": lambda: polytopes.Matchings(nx.cycle_graph(5)),
+    "trees": lambda: polytopes.SpanningTrees(nx.complete_graph("abcd")),
+    "rankings": lambda: polytopes.Rankings(3, 2),
+    "product": lambda: polytopes.Product(polytopes.MSet(3, 1), polytopes.Hypercube(2)),
+    "vertices": lambda: polytopes.from_vertices([[1, 1, 0], [0, 1, 1], [0, 0, 1]]),
+    "constraints": lambda: polytopes.from_constraints(A_ub=[[2, 3, 4]], b_ub=[5]),
+    "oracle": lambda: polytopes.from_oracle(prefix, 3),
+}
+
+
+def build(name, polytope, *, solver=None, **options):
+    """Build a learner, giving the solver only to those that take one."""
+    if solver is not None and name in LEADERS:
+        options["solver"] = solver
+    return LEARNERS[name](polytope, **options)
+
+
+def losses_of(round, learner):
+    """Uneven losses that depend on the round alone."""
+    low, high = learner.loss_range
+    coordinates = np.arange(learner.polytope.dim)
+    return low + (high - low) * ((3 * coordinates + round * round) % 7 + coordinates % 4) / 10
+
+
+def play(learner, rounds):
+    """Play whole rounds step by step, and return the actions."""
+    actions = []
+    for _ in range(rounds):
+        actions.append(learner.select())
+        learner.update(actions[-1], losses_of(actions[-1].round, learner))
+    return actions
+
+
+def settle(learner):
+    """Report the losses of all outstanding actions."""
+    for action in learner.outstanding:
+        learner.update(action, losses_of(action.round, learner))
