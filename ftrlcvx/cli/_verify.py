@@ -11,12 +11,12 @@ from typing import Any
 import click
 
 from ftrlcvx import verification
+from ftrlcvx.cli._errors import NO_ANSWER
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.verification._display import printable
 from polytopes import Polytope
 
-# click itself exits with 2 when the command line is wrong.
-EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 3}
+EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": NO_ANSWER}
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 

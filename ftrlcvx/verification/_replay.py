@@ -22,6 +22,8 @@ def reproduce(caller: Caller, checks: Sequence[Check], index: int) -> tuple[str,
     source = _stale_source(checks, index)
     if source is not None:
         calls = [source, index]
+    # Different costs often round to one vertex, so that is no sign of a cache.
+    if source is not None and not np.isin(np.asarray(checks[index].x), (0, 1)).all():
         sentences.append(
             f"A stale cache, or a fixed fallback: the answer to call {index} is, bit for bit, "
             f"the one that was right for call {source}, which had another cost."

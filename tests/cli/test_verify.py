@@ -105,5 +105,5 @@ def test_a_solver_that_cannot_be_judged_exits_with_3():
 )
 def test_a_mistake_in_the_command_is_named_without_a_traceback(arguments, message):
     result = run(*arguments)
-    assert result.exit_code not in (0, 3)
+    assert result.exit_code == 2
     assert message in result.stderr

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ftrlcvx.regularizers import NegativeEntropy
 from ftrlcvx.verification import assert_passed, verify
 from ftrlcvx.verification._display import literal
 from polytopes import MSet
@@ -139,3 +140,12 @@ def test_the_assertion_carries_the_whole_report(failed):
 def test_the_assertion_refuses_what_is_no_report():
     with pytest.raises(TypeError, match="must come from verify"):
         assert_passed(bisection)
+
+
+def test_rounding_two_costs_to_one_vertex_is_not_called_a_cache():
+    def rounded(cost):
+        return np.eye(3)[cost.argmin()]
+
+    report = verify(rounded, MSET, NegativeEntropy(), costs=[[0, 900, 900], [0, 50, 50]])
+    assert [bool(check.findings) for check in report.checks] == [False, True]
+    assert not report.causes
