@@ -8,6 +8,7 @@ import numpy as np
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._excess import excess_on_cube
 from ftrlcvx.solvers._solution import SolverError
+from ftrlcvx.solvers._tolerances import ROUNDING
 from ftrlcvx.solvers._vertices_conic import MixtureProblem
 from polytopes._arrays import Matrix, Vector
 from polytopes._mixture import Mixture
@@ -46,6 +47,7 @@ def solve_unrefined(
     overprices = (vertices - best) @ price
     gap = mixture.weights @ overprices - min(overprices.min(), 0)
     gap += excess_on_cube(regularizer, cost - price, weights, np.minimum(mixture.x, 1))
+    gap += ROUNDING * (np.abs(cost) + np.abs(price)).sum()
     if not gap <= _LARGEST_GAP * size:
         raise SolverError(f"the conic solves left a gap of {gap:.3g}")
     return mixture.pruned(_RESERVE_PER_COORDINATE * cost.size), float(gap), conic.problem

@@ -120,3 +120,9 @@ def test_a_doubly_stochastic_matrix_with_rounding_residue_is_a_mixture_of_permut
     decomposition = from_oracle(assignment, 49).decompose(matrix.ravel())
     assert len(decomposition.weights) <= 6**2 + 1
     np.testing.assert_allclose(decomposition.mean, matrix.ravel(), rtol=1e-9)
+
+
+def test_a_point_that_needs_too_many_long_actions_is_refused():
+    wide = from_oracle(lambda cost: cost < 0, 100_000)
+    with pytest.raises(RuntimeError, match="too large for a set that gives only an oracle"):
+        wide.decompose(np.linspace(0, 1, 100_000))
