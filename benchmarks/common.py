@@ -74,6 +74,11 @@ def seconds_per_call(function: Callable[[np.ndarray], Any], costs: np.ndarray) -
     return (time.process_time() - start) / len(costs)
 
 
+def race(*entrants: tuple[Callable[[np.ndarray], Any], np.ndarray]) -> np.ndarray:
+    """Time functions on their costs in turn, five times over; return each one's median."""
+    return np.median([[seconds_per_call(*each) for each in entrants] for _ in range(5)], axis=0)
+
+
 def plain_cvxpy_step(polytope: polytopes.Polytope) -> float:
     """Return the seconds that the baseline takes, on 40 costs spread along a trajectory."""
     return seconds_per_call(plain_cvxpy(polytope), trajectory(polytope)[25::50])

@@ -1,14 +1,69 @@
-"""Exact hybrid-regularizer FTRL for combinatorial semi-bandits."""
+"""Exact hybrid-regularizer FTRL for combinatorial semi-bandits.
 
-import importlib
-from typing import Any
+Action sets are in the `polytopes` package. What you need only to extend the toolkit is in the
+subpackages: `ftrlcvx.learners`, `ftrlcvx.experiments` and `ftrlcvx.verification`.
+"""
 
+from importlib.metadata import version as _version
 
-def __getattr__(name: str) -> Any:
-    for package in ("regularizers", "solvers", "learners", "verification", "experiments"):
-        module = importlib.import_module(f"ftrlcvx.{package}")
-        if name == package:
-            return module
-        if name in getattr(module, "__all__", ()):
-            return getattr(module, name)
-    raise AttributeError(name)
+from ftrlcvx.experiments import (
+    Adaptive,
+    Comparison,
+    Corrupted,
+    Phased,
+    Replay,
+    Run,
+    Stochastic,
+    compare,
+    read_losses,
+    simulate,
+)
+from ftrlcvx.learners import (
+    FTRL,
+    LBINFV,
+    Action,
+    CombUCB,
+    Exp2,
+    Learner,
+    LogBarrierFTRL,
+    Thompson,
+    TsallisINF,
+)
+from ftrlcvx.regularizers import Hybrid, LogBarrier, NegativeEntropy, Regularizer, Tsallis
+from ftrlcvx.solvers import ExactSolver, FastSolver, Solution, SolverError
+from ftrlcvx.verification import Report, verify
+
+__version__ = _version("ftrlcvx")
+
+__all__ = [
+    "FTRL",
+    "LBINFV",
+    "Action",
+    "Adaptive",
+    "CombUCB",
+    "Comparison",
+    "Corrupted",
+    "ExactSolver",
+    "Exp2",
+    "FastSolver",
+    "Hybrid",
+    "Learner",
+    "LogBarrier",
+    "LogBarrierFTRL",
+    "NegativeEntropy",
+    "Phased",
+    "Regularizer",
+    "Replay",
+    "Report",
+    "Run",
+    "Solution",
+    "SolverError",
+    "Stochastic",
+    "Thompson",
+    "Tsallis",
+    "TsallisINF",
+    "compare",
+    "read_losses",
+    "simulate",
+    "verify",
+]

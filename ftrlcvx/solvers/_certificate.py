@@ -60,7 +60,9 @@ class Conditions(NamedTuple):
             compliance = 1.0 / point.curvatures[i] / weight
             rounding = ROUNDING * (abs(reduced_cost) + weight)
             noise = min(compliance * rounding, _TOLERANCE)
-            allowed = _TOLERANCE * max(min(x, rest), NEGLIGIBLE) + noise
+            # Near 1, what counts is 1 - x if psi is steep there, and otherwise x.
+            scale = min(x, max(rest, compliance * weight))
+            allowed = _TOLERANCE * max(scale, NEGLIGIBLE) + noise
 
             # The coordinate minimises the Lagrangian: a Newton step of its own would not move it.
             fall = min((gradient + doubt) * compliance, max(x - NEGLIGIBLE, 0.0))
@@ -68,12 +70,17 @@ class Conditions(NamedTuple):
             holds &= max(fall, rise, -x, -rest) <= allowed
             holds &= abs(x + rest - 1.0) <= 4 * ROUNDING
 
-            # Its part of the gap: the Lagrangian is above its tangent, and x is rounded.
+            # Its part of the gap: the Lagrangian is above its tangent all the way to the
+            # minimiser, which is that near; and x is rounded.
             doubt += rounding
-            gap += max((doubt + gradient) * x, (doubt - gradient) * rest) + NEGLIGIBLE * doubt
+            down, up = min(x, 2 * allowed), min(rest, 2 * allowed)
+            gap += max((doubt + gradient) * down, (doubt - gradient) * up) + NEGLIGIBLE * doubt
             gap += ROUNDING * (abs(cost[i]) + abs(reduced_cost)) * abs(x)
 
-            # Each row must hold relative to its coordinates' distances from their bounds.
+            # Each row must hold relative to its coordinates' scales. One that presses against
+            # its bound is exactly there.
+            if abs(gradient) * compliance > 2 * allowed:
+                allowed = NEGLIGIBLE
             coarse, fine = in_parts(x, rest)
             for at in range(starts[i], starts[i + 1]):
                 row, entry = rows[at], entries[at]

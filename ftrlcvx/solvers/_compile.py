@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import inspect
+import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -26,13 +27,12 @@ def compiled(function: _Function) -> _Function:
 def _compile(function: Callable[..., Any]) -> Any:
     import numba
 
-    for code in [*KERNELS, function]:
+    for code in KERNELS:
         _register(code)
 
-    def entry(*arguments: Any) -> Any:
-        return function(*arguments)
-
-    # numba notices changes to the entry's own file only, and files its cache under this name.
+    # numba notices changes to the function's own file only. So compile a copy, whose name in the
+    # cache changes with every kernel's source.
+    entry = types.FunctionType(function.__code__, function.__globals__)
     entry.__qualname__ = f"{function.__name__}_{_source_digest()}"
     return numba.njit(cache=True, **_OPTIONS)(entry)
 

@@ -43,7 +43,17 @@ def backends(backend: str | None) -> tuple[str, ...]:
         raise ValueError(
             f"the back end {backend!r} is not installed; cvxpy has {', '.join(installed)}"
         )
+    if not _has_exponential_cone(backend.upper()):
+        raise ValueError(f"the back end {backend!r} has no exponential cone; try CLARABEL")
     return (backend.upper(),)
+
+
+def _has_exponential_cone(backend: str) -> bool:
+    try:
+        cp.Problem(cp.Maximize(cp.entr(cp.Variable()))).get_problem_data(backend)
+    except cp.SolverError:
+        return False
+    return True
 
 
 def penalty(

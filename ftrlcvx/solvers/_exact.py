@@ -34,7 +34,7 @@ class ExactSolver(Solver):
         >>> from polytopes import MSet
         >>> solution = ExactSolver(MSet(3, 1)).solve([0, 1, 10_000])
         >>> [f"{x:.6e}" for x in solution.x]
-        ['7.044101e-01', '2.955899e-01', '2.500151e-09']
+        ['6.750999e-01', '3.249001e-01', '2.500258e-09']
         >>> solution.gap < 1e-12
         True
     """

@@ -139,8 +139,10 @@ class DualNewton:
 
     def _moved(self, point: Point, step: Vector) -> tuple[Vector, Vector]:
         carry, fine = _split(point.multipliers[1] + step)
+        coarse = point.multipliers[0] + carry
+        fine += carry - (coarse - point.multipliers[0])  # what a huge multiplier cannot hold
         kept = ~self.rows.inequality | (step > -point.prices)
-        return (point.multipliers[0] + carry) * kept, fine * kept
+        return coarse * kept, fine * kept
 
     def _repegged(self, point: Point, *, settled: bool) -> Point:
         """Let go of slack pegs; if there are none and the point has settled, set new ones."""

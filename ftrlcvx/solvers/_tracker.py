@@ -27,20 +27,42 @@ _ASLEEP, _WAKING = 1e-120, 40.0
 # 1 - x may jump up to here along its exponential: no x of a power law is small enough to notice.
 _UNNOTICED = 1e-30
 
+# A step that goes further than this share of the way to a bound is bent.
+_MOST_OF = 0.9
+
+# Past 1, psi' may never reach the value sought. An x beyond this is pegged without waiting.
+_RUNAWAY = 2.0
+
 # Past this ratio of price to weight, rounding the prices changes x by more than 1e-9.
 _MAX_PRICE = 1e7
 
 
 @kernel
 def _shrunk(value: float, fall: float, exponential: bool) -> float:
-    """Return value - fall or, if that is most of the way to 0, follow the curve there instead."""
-    if fall < 0.9 * value:
-        return max(value - fall, TINY)
+    """Follow an exponential or a power law towards 0, where a straight step would cross it."""
     if value == TINY:
         return TINY
     factor = np.exp(-fall / value) if exponential else value / (value + fall)
     # At most square the value: a wild step must not take it out of reach.
-    return max(value * max(min(factor, 0.1), 0.01 * value), TINY)
+    return max(value * max(min(factor, 1 - _MOST_OF), 0.01 * value), TINY)
+
+
+@kernel
+def _moved(terms: Terms, x: float, rest: float, rise: float) -> tuple[float, float]:
+    """Return x + rise and rest - rise, with the step bent so as to stay where psi is defined."""
+    if -rise > _MOST_OF * x:
+        x = _shrunk(x, -rise, not (terms.root or terms.power or terms.barrier))
+        return x, 1.0 - x
+    if terms.complement and rise > _MOST_OF * rest:
+        rest = _shrunk(rest, rise, True)
+        return 1.0 - rest, rest
+    if terms.complement and rest < _UNNOTICED and -rise > rest:
+        rest = max(rest - rise, min(rest * np.exp(-rise / rest), _UNNOTICED))
+        return 1.0 - rest, rest
+    x, rest = max(x + rise, TINY), rest - rise
+    if terms.complement:
+        rest = max(rest, TINY)
+    return (1.0 - rest, rest) if rest < x else (x, 1.0 - x)
 
 
 @kernel
@@ -115,29 +137,12 @@ class Tracker(NamedTuple):
         return small_enough
 
     def move_anchor(self) -> None:
-        terms = self.terms
-        exponential_at_zero = not (terms.root or terms.power or terms.barrier)
         for i in range(self.anchor.size):
-            x, rest = self.anchor[i], self.anchor_rest[i]
             rise = -self.compliance[i] * self.free_gradient[i]
-            if min(x, rest if terms.complement else x) > 2.0 * abs(rise) + TINY:
-                new_x, new_rest = x + rise, rest - rise
-            elif rise < 0.0:
-                new_x, new_rest = _shrunk(x, -rise, exponential_at_zero), rest - rise
-                if -rise >= 0.9 * x:
-                    new_rest = 1.0 - new_x
-                elif terms.complement and rest < _UNNOTICED:
-                    new_rest = max(new_rest, min(rest * np.exp(-rise / rest), _UNNOTICED))
-            elif terms.complement:
-                new_x, new_rest = x + rise, _shrunk(rest, rise, True)
-                if rise >= 0.9 * rest:
-                    new_x = 1.0 - new_rest
-            else:
-                new_x, new_rest = x + rise, rest - rise
-            if new_rest < new_x:
-                self.place_anchor(i, 1.0 - new_rest, new_rest)
-            else:
-                self.place_anchor(i, new_x, 1.0 - new_x)
+            x, rest = _moved(self.terms, self.anchor[i], self.anchor_rest[i], rise)
+            if self.may_peg and x > _RUNAWAY:
+                self.is_pegged[i], x, rest = True, 1.0, 0.0
+            self.place_anchor(i, x, rest)
 
     def place_anchor(self, i: int, x: float, rest: float) -> None:
         if x != self.anchor[i] or rest != self.anchor_rest[i]:
