@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -65,7 +66,7 @@ class Standard(Regularizer):
 
     def _expression(self, x: cp.Expression, *, power_cone: bool) -> cp.Expression:
         terms = self._terms
-        atoms = (
+        atoms: tuple[tuple[float, Callable[[], cp.Expression]], ...] = (
             (-terms.root, lambda: cp.power(x, 0.5, approx=not power_cone)),
             (-terms.power, lambda: cp.power(x, terms.alpha, approx=not power_cone)),
             (-terms.entropy, lambda: cp.entr(x)),

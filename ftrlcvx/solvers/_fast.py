@@ -139,7 +139,7 @@ class FastSolver(Solver):
 
     def _warm_start(self) -> dict[str, NDArray[Any]]:
         """Return the arrays that the next solve starts from, themselves and not copies."""
-        arrays = {"prices": self._prices}
+        arrays: dict[str, NDArray[Any]] = {"prices": self._prices}
         if tracker := self._tracker:
             names = ("is_pegged", "anchor", "anchor_rest", "anchor_slope", "anchor_curvature")
             arrays |= {name: getattr(tracker, name) for name in names}

@@ -1,0 +1,36 @@
+site_name: ftrlcvx
+site_description: Exact hybrid-regularizer FTRL for combinatorial semi-bandits
+theme: readthedocs
+nav:
+  - Start: index.md
+  - The method: method.md
+  - Action sets: action-sets.md
+  - Learners: learners.md
+  - Your own files: files.md
+  - Command line: command-line.md
+  - Late feedback and checkpoints: long-running.md
+  - Prototyping: prototyping.md
+  - Experiments: experiments.md
+  - Verifying a solver: verifying.md
+  - Accuracy: accuracy.md
+  - Benchmarks: benchmarks.md
+  - Architecture: architecture.md
+  - API reference: api.md
+validation:
+  anchors: warn
+  omitted_files: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_options:
+              warn_missing_types: false
+            filters: ["!^_"]
+            heading_level: 3
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: true
+            show_root_heading: true
+            show_source: false

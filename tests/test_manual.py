@@ -1,0 +1,51 @@
+"""The README's and the manual's Python snippets, and the examples, run as a user would run them."""
+
+import importlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if SNIPPET.search(page.read_text(encoding="utf-8"))
+]
+PACKAGES = [
+    "polytopes",
+    "ftrlcvx",
+    "ftrlcvx.learners",
+    "ftrlcvx.experiments",
+    "ftrlcvx.verification",
+]
+
+
+def run(script, folder):
+    command = [sys.executable, "-W", "error::RuntimeWarning", str(script)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_snippets_of_a_page_run_in_order(page, tmp_path):
+    script = tmp_path / "page.py"
+    snippets = SNIPPET.findall(page.read_text(encoding="utf-8"))
+    script.write_text("\n".join(snippets), encoding="utf-8")
+    result = run(script, tmp_path)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_an_example_runs_and_reports(example, tmp_path):
+    result = run(example, tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout
+
+
+def test_the_api_reference_lists_each_exported_name_once():
+    listed = re.findall(r"^::: (\S+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    exported = {name for package in PACKAGES for name in importlib.import_module(package).__all__}
+    assert sorted(path.rpartition(".")[2] for path in listed) == sorted(exported)
