@@ -15,7 +15,7 @@ from polytopes._decomposition import Decomposition, require_generator
 from polytopes._description import Description
 from polytopes._errors import OutsideError
 from polytopes._hull import Hull
-from polytopes._labels import as_labels, stable_text
+from polytopes._labels import as_labels, label_order, stable_text
 from polytopes._projection import decompose_by_oracle
 from polytopes._tolerances import MAX_DIM, NOISE
 
@@ -120,9 +120,16 @@ class Polytope(ABC):
             )
         return action
 
+    def _vector(self, values: ArrayLike, name: str) -> Vector:
+        """Return a finite float per coordinate. A Series indexed by the labels is read by label."""
+        vector = as_vector(values, self.dim, name)
+        if hasattr(values, "keys"):
+            return vector[label_order(list(values.keys()), self.labels, name)]
+        return vector
+
     def _point(self, x: ArrayLike) -> Vector:
         """Check a point against the bounds and the description, and trim noise at the bounds."""
-        point = as_vector(x, self.dim, "the point")
+        point = self._vector(x, "the point")
         lower, upper = self.bounds
         trimmed = np.minimum(np.maximum(point, lower), upper)
         errors = np.abs(point - trimmed)

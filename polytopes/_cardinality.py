@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polytopes._arrays import Vector, as_count, as_vector
+from polytopes._arrays import Vector, as_count
 from polytopes._cardinality_kernels import CardinalityKernel, HypercubeKernel
 from polytopes._compilable import Compilable
 from polytopes._description import Description
@@ -27,7 +27,7 @@ class _Cardinality(Compilable):
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return the cheapest coordinates. Among equal costs the first are chosen."""
-        costs = as_vector(cost, self.dim, "cost")
+        costs = self._vector(cost, "cost")
         size = min(max(int(np.count_nonzero(costs < 0)), self._least), self.m)
         if size == 0:
             return np.zeros(self.dim)
@@ -128,7 +128,7 @@ class Hypercube(Compilable):
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return the coordinates whose cost is negative."""
-        return (as_vector(cost, self.dim, "cost") < 0).astype(np.float64)
+        return (self._vector(cost, "cost") < 0).astype(np.float64)
 
     def description(self) -> Description:
         """Return no rows: the unit cube is the hull."""

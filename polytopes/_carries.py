@@ -43,7 +43,7 @@ def with_short_coefficients(program: Program) -> Program:
         if not long.any():
             rows = Description(matrix[equal], sides[equal], matrix[~equal], sides[~equal])
             return Program(rows, lower, upper, integer)
-        carries = (0, np.count_nonzero(long))
+        carries = (0, int(np.count_nonzero(long)))
         blocks = [
             [matrix[~long], None],
             [low[long], sparse.diags_array(-units[long])],

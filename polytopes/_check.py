@@ -131,6 +131,8 @@ class _Checker:
             except OutsideError as error:
                 raise _Failure(f"it excludes the action {self._show(action)}: {error}") from None
         lower, upper = self.polytope.bounds
+        if rows.capped:  # Then the rows alone must keep the free coordinates from passing 1.
+            upper = upper + (lower < upper)
         relaxation = Optimizer(
             Program(rows, lower, upper, np.zeros(rows.dim, np.bool_)), TIME_LIMIT
         )

@@ -32,8 +32,8 @@ class Compilable(Polytope):
     def _run(self, method: Callable[..., int], values: Vector, *arguments: Any) -> Vector:
         """Run a kernel's method as plain Python, and return its action as a 0/1 vector."""
         chosen = np.empty(self.dim, dtype=np.int64)
-        # Python reads plain floats from a memoryview several times faster than from an array.
-        count = method(values.data, *arguments, chosen)
+        # Python indexes a memoryview several times faster than an array.
+        count = method(values.data, *arguments, chosen.data)
         action = np.zeros(self.dim)
         action[chosen[:count]] = 1
         return action

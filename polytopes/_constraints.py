@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polytopes._arrays import Indices, Vector, as_real, as_vector
+from polytopes._arrays import Indices, Vector, as_real
 from polytopes._base import Polytope
 from polytopes._description import Description, as_flag
 from polytopes._errors import OracleError
@@ -84,7 +84,7 @@ class ConstrainedSet(Polytope):
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return a best action, as proved by HiGHS."""
         costs = np.zeros(self._program.rows.dim)
-        costs[self._columns] = as_vector(cost, self.dim, "cost")
+        costs[self._columns] = self._vector(cost, "cost")
         point = self._optimizer.solve(costs, relaxed=self._integral)
         if point is None:
             raise OracleError(
@@ -120,7 +120,7 @@ class ConstrainedSet(Polytope):
         """Also try the user's own rows, which is quick and names the fault in their terms."""
         point = super()._point(x)
         if not (self._integral or self._has_auxiliaries):
-            self._outer_hull.require(as_vector(x, self.dim, "the point"), self._row_name)
+            self._outer_hull.require(self._vector(x, "the point"), self._row_name)
         return point
 
     def _definition(self) -> list[ArrayLike]:

@@ -49,8 +49,13 @@ class Decomposition:
     def sample(self, rng: np.random.Generator) -> Vector:
         """Draw one of the actions, each with its weight."""
         require_generator(rng)
-        ends = np.cumsum(self.weights)
-        return self.vertices[np.searchsorted(ends[:-1], rng.random() * ends[-1], "right")].copy()
+        return self.vertices[draw_index(self.weights, rng)].copy()
+
+
+def draw_index(weights: Vector, rng: np.random.Generator) -> int:
+    """Draw a position in proportion to its weight."""
+    ends = np.cumsum(weights)
+    return int(np.searchsorted(ends[:-1], rng.random() * ends[-1], "right"))
 
 
 def require_generator(rng: object) -> None:

@@ -27,6 +27,18 @@ def as_labels(labels: Iterable[Hashable], dim: int) -> tuple[Hashable, ...]:
     return names
 
 
+def label_order(index: list[Hashable], labels: tuple[Hashable, ...], name: str) -> list[int]:
+    """Return where each label is in an index. One that names no coordinates counts by position."""
+    position = {key: number for number, key in enumerate(index)}
+    missing = [label for label in labels if label not in position]
+    if not missing:
+        return [position[label] for label in labels]
+    in_order = list(range(len(labels)))
+    if len(missing) < len(labels) and index != in_order:
+        raise ValueError(f"{name} is indexed by labels, but {missing[0]!r} is not among them")
+    return in_order
+
+
 def stable_text(label: Hashable) -> str:
     """Spell a label the same way in every process, whatever its address or hash."""
     if isinstance(label, tuple):

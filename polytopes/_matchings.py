@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, sparse
 
-from polytopes._arrays import Indices, Vector, as_vector
+from polytopes._arrays import Indices, Vector
 from polytopes._base import Polytope
 from polytopes._description import Description, as_flag
 from polytopes._graphs import Graph, Links, number_edges
@@ -45,7 +45,7 @@ class Matchings(Polytope):
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return a matching of least cost."""
-        costs = as_vector(cost, self.dim, "cost")
+        costs = self._vector(cost, "cost")
         edges = self._links.cheapest(costs)
         action = np.zeros(self.dim)
         action[edges[self._matcher.cheapest(costs[edges], self.perfect)]] = 1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polytopes._arrays import Vector, as_vector
+from polytopes._arrays import Vector
 from polytopes._base import Polytope
 
 
@@ -41,4 +41,4 @@ class _OracleSet(Polytope):
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return the oracle's answer."""
-        return self._as_action(self._oracle(as_vector(cost, self.dim, "cost")))
+        return self._as_action(self._oracle(self._vector(cost, "cost")))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from polytopes._arrays import Mask, Vector, as_vector
+from polytopes._arrays import Mask, Vector
 from polytopes._compilable import Compilable
 from polytopes._description import Description
 from polytopes._graphs import Edges, Graph, number_edges
@@ -92,7 +92,7 @@ class Paths(Compilable):
         """Return a shortest path. Costs may be negative."""
         target, *arrays = self._new_kernel()
         views: list[Any] = [np.asarray(array).data for array in arrays]
-        return self._run(PathsKernel(target, *views).minimize, as_vector(cost, self.dim, "cost"))
+        return self._run(PathsKernel(target, *views).minimize, self._vector(cost, "cost"))
 
     def description(self) -> Description:
         """Return the conservation of flow at each node that a path can visit."""
@@ -106,7 +106,7 @@ class Paths(Compilable):
 
     def nodes(self, action: ArrayLike) -> tuple[Hashable, ...]:
         """Return the nodes that a path, given as a 0/1 vector, visits from source to target."""
-        vector = as_vector(action, self.dim, "action")
+        vector = self._vector(action, "action")
         if not np.isin(vector, (0, 1)).all():
             raise ValueError("action must be a 0/1 vector, not a mixture of paths")
         visited = self._arcs.heads[self._point(vector)[self._arcs.edges] == 1]

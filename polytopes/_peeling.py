@@ -9,12 +9,12 @@ Slacks are carried along by subtraction and never recomputed, so a tight constra
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from polytopes._arrays import Vector
-from polytopes._decomposition import Decomposition, require_room
+from polytopes._arrays import Indices, Vector
+from polytopes._decomposition import Decomposition, draw_index, require_room
 from polytopes._hull import Hull
 from polytopes._tolerances import NOISE, ROUNDING
 
@@ -53,63 +53,22 @@ class _Remainder:
         return weight
 
 
+class _Layers(NamedTuple):
+    """The actions peeled off a point, each as its coordinates, with their weights and mean."""
+
+    weights: Vector
+    actions: list[Indices]
+    mean: Vector
+
+
 def decompose(hull: Hull, oracle: Oracle, x: Vector) -> Decomposition:
     """Write a point of the hull as a mixture of at most dim + 1 actions."""
     require_room(int(np.count_nonzero((x > 0) & (x < 1))) + 1, x.size)
-    violation = hull.violations(x).sum()
-    found = _peel_smallest_first(hull, oracle, x, grace=0)
-    if found is None or np.abs(found.mean - x).max() > NOISE + _NOISE_GROWTH * violation:
-        raise ValueError(
-            f"the point {x} meets the set's linear constraints, yet is no mixture of its actions: "
-            "the constraints are only a relaxation of the hull, or minimize() misses actions"
-        )
-
-    def errors(decomposition: Decomposition) -> Vector:
-        return np.abs(decomposition.mean - x)[x > 0] / x[x > 0]
-
-    if (errors(found) <= _ACCURATE).all():
-        return found
-    # Rounding or noise in 1 - x or in a row left a small coordinate too little room, as in
-    # (1, 1e-20) with a sum of 1. Try again with that much more.
-    shortfall = np.maximum(x - found.mean, 0).sum()
-    second = _peel_smallest_first(hull, oracle, x, grace=min(2 * shortfall, violation + ROUNDING))
-    return second if second and errors(second).sum() < errors(found).sum() else found
-
-
-def _peel_smallest_first(
-    hull: Hull, oracle: Oracle, x: Vector, grace: float
-) -> Decomposition | None:
-    """Serve the smallest coordinates while the large ones still have plenty to give.
-
-    Rounding and noise then end up in the large ones. Every constraint but x >= 0 has `grace`
-    added to its slack, at a small price, so that it is spent only where a coordinate needs it.
-    """
-    slacks = hull.slacks(x)
-    slacks[x.size :] += grace
-    rest = _Remainder(hull, slacks)
-    weights, vertices = [], []
-
-    def peel(wanted: int | None) -> bool:
-        prices = (rest.slacks == 0).astype(np.float64)
-        prices[x.size :] += NOISE * (rest.slacks[x.size :] <= grace)
-        cost = hull.cost_of(prices)
-        if wanted is not None:
-            cost[wanted] -= 1
-        vertex = oracle(cost)
-        weight = rest.take(vertex) if wanted is None or vertex[wanted] else 0
-        if weight > 0:
-            weights.append(weight)
-            vertices.append(vertex.astype(np.bool_))
-        return weight > 0
-
-    for coordinate in np.argsort(x, kind="stable"):
-        while rest.slacks[coordinate] > 0:
-            if not peel(coordinate):
-                # No action of the face has this coordinate: what is left of it is residue.
-                rest.slacks[coordinate] = 0
-    if rest.mass > ROUNDING:
-        peel(None)  # Only the empty action can be left.
-    return Decomposition(np.array(weights) / sum(weights), np.array(vertices)) if weights else None
+    layers = _peel(hull, oracle, x)
+    vertices = np.zeros((len(layers.actions), x.size))
+    for row, action in zip(vertices, layers.actions, strict=True):
+        row[action] = 1
+    return Decomposition(layers.weights, vertices)
 
 
 def sample(hull: Hull, oracle: Oracle, x: Vector, rng: np.random.Generator) -> Vector:
@@ -117,7 +76,7 @@ def sample(hull: Hull, oracle: Oracle, x: Vector, rng: np.random.Generator) -> V
 
     The heaviest actions come first, so a few oracle calls usually do. That order would leave the
     residue to the tiny coordinates. So a share of each weight is held back, and a draw that falls
-    in it goes to `decompose`.
+    in it peels all that is held, smallest first.
     """
     rest = _Remainder(hull, hull.slacks(x))
     ticket = rng.random()
@@ -135,4 +94,65 @@ def sample(hull: Hull, oracle: Oracle, x: Vector, rng: np.random.Generator) -> V
             return vertex
         held -= weight * vertex
         held_mass -= weight
-    return decompose(hull, oracle, np.clip(held / held_mass, 0, 1)).sample(rng)
+    layers = _peel(hull, oracle, np.clip(held / held_mass, 0, 1))
+    action = np.zeros(x.size)
+    action[layers.actions[draw_index(layers.weights, rng)]] = 1
+    return action
+
+
+def _peel(hull: Hull, oracle: Oracle, x: Vector) -> _Layers:
+    violation = hull.violations(x).sum()
+    first = _peel_smallest_first(hull, oracle, x, grace=0)
+    if not first.actions or np.abs(first.mean - x).max() > NOISE + _NOISE_GROWTH * violation:
+        raise ValueError(
+            f"the point {x} meets the set's linear constraints, yet is no mixture of its actions: "
+            "the constraints are only a relaxation of the hull, or minimize() misses actions"
+        )
+
+    def errors(layers: _Layers) -> Vector:
+        return np.abs(layers.mean - x)[x > 0] / x[x > 0]
+
+    if (errors(first) <= _ACCURATE).all():
+        return first
+    # Rounding or noise in 1 - x or in a row left a small coordinate too little room, as in
+    # (1, 1e-20) with a sum of 1. Try again with that much more.
+    shortfall = np.maximum(x - first.mean, 0).sum()
+    second = _peel_smallest_first(hull, oracle, x, grace=min(2 * shortfall, violation + ROUNDING))
+    return min(first, second, key=lambda layers: float(errors(layers).sum()))
+
+
+def _peel_smallest_first(hull: Hull, oracle: Oracle, x: Vector, grace: float) -> _Layers:
+    """Serve the smallest coordinates while the large ones still have plenty to give.
+
+    Rounding and noise then end up in the large ones. Every constraint but x >= 0 has `grace`
+    added to its slack, at a small price, so that it is spent only where a coordinate needs it.
+    """
+    slacks = hull.slacks(x)
+    slacks[x.size :] += grace
+    rest = _Remainder(hull, slacks)
+    weights, actions = [], []
+
+    def peel(wanted: int | None) -> bool:
+        prices = (rest.slacks == 0).astype(np.float64)
+        prices[x.size :] += NOISE * (rest.slacks[x.size :] <= grace)
+        cost = hull.cost_of(prices)
+        if wanted is not None:
+            cost[wanted] -= 1
+        vertex = oracle(cost)
+        weight = rest.take(vertex) if wanted is None or vertex[wanted] else 0
+        if weight > 0:
+            weights.append(weight)
+            actions.append(np.flatnonzero(vertex))
+        return weight > 0
+
+    for coordinate in np.argsort(x, kind="stable"):
+        while rest.slacks[coordinate] > 0:
+            if not peel(coordinate):
+                # No action of the face has this coordinate: what is left of it is residue.
+                rest.slacks[coordinate] = 0
+    if rest.mass > ROUNDING:
+        peel(None)  # Only the empty action can be left.
+    shares, mean = np.array(weights) / sum(weights), np.zeros(x.size)
+    for share, action in zip(shares, actions, strict=True):
+        mean[action] += share
+    return _Layers(shares, actions, mean)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from polytopes._arrays import Vector, as_vector
+from polytopes._arrays import Vector
 from polytopes._base import Polytope
 from polytopes._decomposition import Decomposition, require_room
 from polytopes._description import Description
@@ -59,7 +59,7 @@ class Product(Polytope):
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return each set's best action."""
-        costs = as_vector(cost, self.dim, "cost")
+        costs = self._vector(cost, "cost")
         return np.concatenate(self._each(costs, lambda factor, part: factor._vertex(part)))
 
     def description(self) -> Description | None:
@@ -86,7 +86,7 @@ class Product(Polytope):
         return results
 
     def _point(self, x: ArrayLike) -> Vector:
-        point = as_vector(x, self.dim, "the point")
+        point = self._vector(x, "the point")
         return np.concatenate(self._each(point, lambda factor, part: factor._point(part)))
 
     def _decompose(self, x: Vector) -> Decomposition:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, sparse
 
-from polytopes._arrays import Vector, as_count, as_vector
+from polytopes._arrays import Vector, as_count
 from polytopes._base import Polytope
 from polytopes._description import Description
 
@@ -50,7 +50,7 @@ class Rankings(Polytope):
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return an assignment of least cost."""
-        table = as_vector(cost, self.dim, "cost").reshape(self.n_items, self.n_slots)
+        table = self._vector(cost, "cost").reshape(self.n_items, self.n_slots)
         action = np.zeros(table.shape)
         action[optimize.linear_sum_assignment(table)] = 1
         return action.ravel()

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from polytopes._arrays import Vector, as_vector
+from polytopes._arrays import Vector
 from polytopes._base import Polytope
 from polytopes._graphs import Graph, Links, number_edges
 
@@ -38,7 +38,7 @@ class SpanningTrees(Polytope):
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return a minimum spanning tree."""
-        costs = as_vector(cost, self.dim, "cost")
+        costs = self._vector(cost, "cost")
         edges = self._links.cheapest(costs)
         # Only the order of the costs matters. Ranks are exact, and never the 0 that means no edge.
         order = np.argsort(costs[edges], kind="stable")

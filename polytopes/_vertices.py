@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polytopes._arrays import Matrix, Vector, as_array, as_vector
+from polytopes._arrays import Matrix, Vector, as_array
 from polytopes._base import Polytope
 
 
@@ -43,7 +43,7 @@ class _ListedSet(Polytope):
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return the cheapest of the listed actions."""
-        costs = as_vector(cost, self.dim, "cost")
+        costs = self._vector(cost, "cost")
         # Measured against a near-best action, large costs that both have cancel exactly.
         near_best = self._vertices[np.argmin(self._vertices @ costs)]
         return self._vertices[np.argmin((self._vertices - near_best) @ costs)].copy()

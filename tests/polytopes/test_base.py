@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from polytopes import Decomposition, Description, MSet, Polytope, from_oracle, from_vertices
@@ -33,6 +34,15 @@ def test_unusable_labels_are_refused(labels, error, cause):
 
 def test_labels_from_an_array_become_plain_values():
     assert repr(MSet(2, 1, labels=np.array(["a", "b"])).labels) == "('a', 'b')"
+
+
+def test_a_series_is_read_by_label_and_not_by_position():
+    menu = MSet(3, 1, labels=["a", "b", "c"])
+    assert menu.minimize(pd.Series({"c": 1, "a": 2, "b": 3})).tolist() == [0, 0, 1]
+    assert menu.decompose(pd.Series({"b": 1, "c": 0, "a": 0})).mean.tolist() == [0, 1, 0]
+    assert menu.minimize(pd.Series([1, 2, 3])).tolist() == [1, 0, 0]
+    with pytest.raises(ValueError, match="'c' is not among them"):
+        menu.minimize(pd.Series({"b": 1, "a": 2, "C": 3}))
 
 
 def test_a_signature_depends_on_labels_but_not_on_their_addresses():

@@ -58,6 +58,11 @@ class TooLoose(Pairs):
         return Description(A_ub=[[1, 1, 1, 1]], b_ub=[2])
 
 
+class NotCapped(Pairs):
+    def description(self):
+        return Description([[1, 1, 1, 1]], [2], capped=True)
+
+
 class Rounding(Pairs):
     def decompose(self, x):
         return Decomposition([1], [self.minimize(-x)])
@@ -96,6 +101,7 @@ class DegreesOnly(Matchings):
         (TooTight(), "description", "excludes the action {0, 1}"),
         (TooLoose(), "description", "only a relaxation"),
         (DegreesOnly(nx.cycle_graph(3)), "description", "[0.5, 0.5, 0.5]"),
+        (NotCapped(), "description", "2.0"),
         (Rounding(), "decompose", "has the mean"),
         (CoinTosses(), "sample", "not an action"),
         (Biased(), "sample", "has the mean"),

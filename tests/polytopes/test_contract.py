@@ -11,6 +11,7 @@ import pytest
 from scipy import optimize, stats
 
 import polytopes
+from tests import reference
 from tests.polytopes import zoo
 
 DESCRIBED = [name for name in zoo.NAMES if zoo.build(name)[0].description() is not None]
@@ -102,6 +103,16 @@ def test_these_sets_keep_relative_accuracy_down_to_1e_40(name, rng):
     for _ in range(20):
         x = zoo.mixture(actions, rng, orders=40)
         np.testing.assert_allclose(polytope.decompose(x).mean, x, rtol=1e-7, atol=0)
+
+
+@pytest.mark.parametrize("entry", reference.STEPS, ids=lambda entry: entry["name"])
+def test_the_points_that_a_learner_reaches_are_rebuilt(entry):
+    polytope, order = reference.build(entry)
+    for step in entry["steps"]:
+        x = np.array(step["x"], dtype=float)[order]
+        found = polytope.decompose(x)
+        assert len(found.weights) <= polytope.dim + 1
+        np.testing.assert_allclose(found.mean, x, rtol=1e-7, atol=0)
 
 
 def test_draws_are_actions_with_the_frequencies_of_the_point(case, rng):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polytopes import Matchings, Rankings, _peeling
+from polytopes import Matchings, Rankings, _decomposition, _peeling
 from tests.polytopes import zoo
 
 
@@ -44,10 +44,19 @@ def test_a_draw_from_the_reserve_completes_the_mean_of_a_tiny_coordinate(monkeyp
     # The large entries alone fill each slot, so taking them first would leave the tiny ones out.
     x = np.array([1, 1e-8, 1e-8, 1])
     seen = []
-    decompose = _peeling.decompose
-    monkeypatch.setattr(_peeling, "decompose", lambda *a: seen.append(decompose(*a)) or seen[-1])
+    peel = _peeling._peel
+    monkeypatch.setattr(_peeling, "_peel", lambda *a: seen.append(peel(*a)) or seen[-1])
     Rankings(2, 2).sample(x, Last())
     assert _peeling._RESERVE * seen[0].mean[1] == pytest.approx(1e-8, rel=1e-4)
+
+
+def test_a_draw_works_on_a_point_too_large_to_decompose(monkeypatch):
+    monkeypatch.setattr(_decomposition, "MAX_DECOMPOSITION_ENTRIES", 10)
+    monkeypatch.setattr(_peeling, "_RESERVE", 1.0)
+    polytope, x = Rankings(3, 2), np.full(6, 1 / 3)
+    assert polytope.sample(x, np.random.default_rng(0)).sum() == 2
+    with pytest.raises(ValueError, match="over the limit"):
+        polytope.decompose(x)
 
 
 def test_the_reserve_and_the_heavy_actions_together_have_the_right_mean(monkeypatch):
