@@ -7,8 +7,8 @@ import numpy as np
 from polytopes._arrays import Vector
 from polytopes._decomposition import Decomposition
 from polytopes._errors import OutsideError
-from polytopes._mixture import Mixture, Objective, Slopes
-from polytopes._mixture_search import generate
+from polytopes._mixtures._mixture import Mixture, Objective, Slopes
+from polytopes._mixtures._search import generate
 from polytopes._tolerances import NOISE
 
 if TYPE_CHECKING:

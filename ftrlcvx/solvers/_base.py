@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
-from ftrlcvx.solvers._certificate import Candidate, conditions_of
-from ftrlcvx.solvers._inverse import Inverse
-from ftrlcvx.solvers._newton import DualNewton
-from ftrlcvx.solvers._point import Point
-from ftrlcvx.solvers._rows import rows_of
+from ftrlcvx.solvers._generation._route import VertexRoute
+from ftrlcvx.solvers._linear._certificate import Candidate, conditions_of
+from ftrlcvx.solvers._linear._inverse import Inverse
+from ftrlcvx.solvers._linear._newton import DualNewton
+from ftrlcvx.solvers._linear._point import Point
+from ftrlcvx.solvers._linear._rows import rows_of
 from ftrlcvx.solvers._solution import Solution, SolverError
-from ftrlcvx.solvers._vertices import VertexRoute
 from polytopes import Decomposition, Polytope
-from polytopes._arrays import Vector, as_vector
+from polytopes._arrays import Vector
 
 
 class Solver(ABC):
@@ -48,7 +48,7 @@ class Solver(ABC):
         """Minimise <cost, x> + sum_i weights_i psi(x_i) over the polytope.
 
         Args:
-            cost: One number per coordinate.
+            cost: One number per coordinate. A pandas Series of the labels is read by label.
             weights: One positive number per coordinate. The default is all ones.
 
         Raises:
@@ -65,11 +65,10 @@ class Solver(ABC):
         """Solve for checked arguments, on a set with at least one free coordinate."""
 
     def _checked(self, cost: ArrayLike, weights: ArrayLike | None) -> tuple[Vector, Vector]:
-        dim = self.polytope.dim
-        cost = as_vector(cost, dim, "cost")
+        cost = self.polytope._vector(cost, "cost")
         if weights is None:
-            return cost, np.ones(dim)
-        weights = as_vector(weights, dim, "weights")
+            return cost, np.ones(cost.size)
+        weights = self.polytope._vector(weights, "weights")
         if weights.min() <= 0:
             at = weights.argmin()
             raise ValueError(f"weights must be positive, but entry {at} is {weights[at]}")

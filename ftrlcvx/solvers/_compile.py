@@ -31,7 +31,7 @@ def _compile(function: Callable[..., Any]) -> Any:
         _register(code)
 
     # numba notices changes to the function's own file only. So compile a copy, whose name in the
-    # cache changes with every kernel's source.
+    # cache changes with any of our sources.
     entry = types.FunctionType(function.__code__, function.__globals__)
     entry.__qualname__ = f"{function.__name__}_{_source_digest()}"
     return numba.njit(cache=True, **_OPTIONS)(entry)
@@ -69,6 +69,5 @@ def _register_method(name: str) -> None:
 @functools.cache
 def _source_digest() -> str:
     root = Path(__file__).parents[2]
-    files = {Path(inspect.getfile(code)) for code in KERNELS}
-    files.update(root.glob("polytopes/_tolerances.py"), root.glob("ftrlcvx/*/_tolerances.py"))
+    files = [*root.glob("polytopes/**/*.py"), *root.glob("ftrlcvx/**/*.py")]
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:16]

@@ -12,7 +12,7 @@ from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._base import Solver
 from ftrlcvx.solvers._conic import backends
 from ftrlcvx.solvers._excess import excess_on_cube
-from ftrlcvx.solvers._model import ConicModel
+from ftrlcvx.solvers._linear._model import ConicModel
 from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._tolerances import ROUNDING
 from polytopes import Polytope

@@ -6,7 +6,7 @@ import numpy as np
 
 from polytopes import Description, Polytope
 from polytopes._arrays import Vector
-from polytopes._mixture import Mixture, StalledError
+from polytopes._mixtures._mixture import Mixture, StalledError
 from polytopes._projection import nearest
 
 

@@ -5,6 +5,7 @@ import pickle
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -157,3 +158,18 @@ def test_the_entropy_is_exact_down_to_1e_100_and_zero_below(Solver):
         tiny = np.exp(-gap) * (gap < 230)
         x = solver.solve([-190, -190 + gap, 800, 1219, 2475, -1636]).x
         assert worst_error(x, np.array([1, tiny, 0, 0, 0, 1])) < 1e-7
+
+
+def test_ties_at_a_million_are_shared_evenly_across_a_large_network(Solver):
+    diamond = [(1, 2), (2, 4), (1, 3), (3, 4)]
+    block = [(0, 1), *diamond, (4, 5), (0, 5)]
+    edges = [(u + start, v + start) for start in range(0, 2000, 5) for u, v in block]
+    paths = polytopes.Paths(nx.DiGraph([*edges, (0, 2000)]), 0, 2000)
+    x = Solver(paths).solve([1e6 * (v - u >= 5) for u, v in paths.labels]).x
+    tied = np.array([(u % 5, v % 5) in diamond for u, v in paths.labels])
+    assert worst_error(x[tied], np.full(1600, 0.5)) < 1e-7
+
+
+def test_a_series_of_costs_is_read_by_label(Solver):
+    solver = Solver(polytopes.MSet(3, 1, labels=["a", "b", "c"]))
+    assert solver.solve(pd.Series({"c": -50, "a": 0, "b": 0})).x.argmax() == 2

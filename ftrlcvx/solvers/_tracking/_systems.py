@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftrlcvx.solvers._compressed import Compressed, compressed
-from ftrlcvx.solvers._ldl import Ldl, analyse
-from ftrlcvx.solvers._rows import Rows, in_parts
+from ftrlcvx.solvers._linear._compressed import Compressed, compressed
+from ftrlcvx.solvers._linear._rows import Rows, in_parts
 from ftrlcvx.solvers._tolerances import NEARLY_TIGHT
+from ftrlcvx.solvers._tracking._ldl import Ldl, analyse
 from polytopes._arrays import Indices, Mask, Vector
 from polytopes._kernel import kernel
 

@@ -11,8 +11,8 @@ import numpy as np
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE
 from ftrlcvx.solvers._solution import SolverError
 from polytopes._arrays import Vector
-from polytopes._mixture import EPSILON, Mixture, Objective, Slopes
-from polytopes._mixture_search import Witness
+from polytopes._mixtures._mixture import EPSILON, Mixture, Objective, Slopes
+from polytopes._mixtures._search import Witness
 
 # The error estimate is of first order, so it holds only for errors well below `Slopes.scale`.
 _LINEAR_RANGE = 1e-3

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from polytopes._arrays import Vector
-from polytopes._mixture import Objective, Slopes, StalledError, to_boundary
-from polytopes._mixture_line import search_line
-from polytopes._mixture_span import Span
+from polytopes._mixtures._line import search_line
+from polytopes._mixtures._mixture import Objective, Slopes, StalledError, to_boundary
+from polytopes._mixtures._span import Span
 
 # Two tolerances on the objective's slope along a direction, as multiples of `Slopes.scale`.
 # Below this it is rounding, and is ignored lest it drown the signal of far smaller coordinates.

@@ -7,11 +7,11 @@ import numpy as np
 
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._excess import excess_on_cube
+from ftrlcvx.solvers._generation._conic import MixtureProblem
 from ftrlcvx.solvers._solution import SolverError
 from ftrlcvx.solvers._tolerances import ROUNDING
-from ftrlcvx.solvers._vertices_conic import MixtureProblem
 from polytopes._arrays import Matrix, Vector
-from polytopes._mixture import Mixture
+from polytopes._mixtures._mixture import Mixture
 
 # A vertex must gain this share of the size of the data; less is the error of the multipliers.
 _WORTHWHILE = 1e-9

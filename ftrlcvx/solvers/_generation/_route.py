@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers._generation._certificate import certify
+from ftrlcvx.solvers._generation._conic import MixtureProblem
+from ftrlcvx.solvers._generation._objective import step_objective
+from ftrlcvx.solvers._generation._unrefined import solve_unrefined
 from ftrlcvx.solvers._solution import Solution, SolverError
-from ftrlcvx.solvers._vertices_certificate import certify
-from ftrlcvx.solvers._vertices_conic import MixtureProblem
-from ftrlcvx.solvers._vertices_objective import step_objective
-from ftrlcvx.solvers._vertices_unrefined import solve_unrefined
 from polytopes import Decomposition, Polytope
 from polytopes._arrays import Matrix, Vector, as_array
-from polytopes._mixture import Mixture, StalledError
-from polytopes._mixture_search import MAX_ENTRIES, generate
+from polytopes._mixtures._mixture import Mixture, StalledError
+from polytopes._mixtures._search import MAX_ENTRIES, generate
 
 # Below this a conic solver's weight is mostly error, and the last round's is the better guess.
 _CONIC_RESOLUTION = 1e-4

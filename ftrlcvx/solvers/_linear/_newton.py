@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
-from ftrlcvx.solvers._equations import Equations, SparseEquations
-from ftrlcvx.solvers._inverse import Inverse
-from ftrlcvx.solvers._point import Point
-from ftrlcvx.solvers._rows import Rows, coarse_part
+from ftrlcvx.solvers._linear._cuts import Cuts, is_flow
+from ftrlcvx.solvers._linear._equations import Equations, SparseEquations
+from ftrlcvx.solvers._linear._inverse import Inverse
+from ftrlcvx.solvers._linear._point import Point
+from ftrlcvx.solvers._linear._rows import Rows, coarse_part
+from ftrlcvx.solvers._linear._tableau import Tableau, fits_tableau
 from ftrlcvx.solvers._solution import SolverError
-from ftrlcvx.solvers._tableau import MAX_ENTRIES, Tableau
 from ftrlcvx.solvers._tolerances import PEG_MARGIN, ROUNDING
 from polytopes._arrays import Vector
 
@@ -68,7 +69,7 @@ class DualNewton:
             point = self._point(cost, weights, multipliers, np.zeros(cost.size, dtype=np.int8))
             return self._settle(equations, self._repegged(point, settled=True), _CONVERGED)
 
-        return self._sparse_or_dense(run)
+        return self._with_any_equations(run)
 
     def solve(self, cost: Vector, weights: Vector) -> Point:
         """Return the solution from no start at all, by following it as the cost grows from 0."""
@@ -84,17 +85,18 @@ class DualNewton:
                 point = self._point(scale * cost, weights, self._moved(point, step), point.pegs)
             return self._settle(equations, point, _CONVERGED)
 
-        return self._sparse_or_dense(run)
+        return self._with_any_equations(run)
 
-    def _sparse_or_dense(self, run: Callable[[Equations], Point]) -> Point:
-        count, size = self.rows.matrix.shape
+    def _with_any_equations(self, run: Callable[[Equations], Point]) -> Point:
+        """Try the rows as they are, and then in a basis that suits the point."""
+        rows = self.rows
         with np.errstate(all="ignore"):
             try:
-                return run(SparseEquations(self.rows))
+                return run(SparseEquations(rows))
             except SolverError:
-                if self.rows.disjoint or count * (count + size) > MAX_ENTRIES:
+                if rows.disjoint or not (is_flow(rows) or fits_tableau(rows)):
                     raise
-            return run(Tableau(self.rows))
+            return run(Cuts(rows) if is_flow(rows) else Tableau(rows))
 
     def _settle(self, equations: Equations, point: Point, tolerance: float) -> Point:
         for count in range(1, _MAX_STEPS):

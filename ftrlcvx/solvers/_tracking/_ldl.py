@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ftrlcvx.solvers._compressed import Compressed, Places, compressed
-from ftrlcvx.solvers._normal import NormalEquations
+from ftrlcvx.solvers._linear._compressed import Compressed, Places, compressed
+from ftrlcvx.solvers._linear._normal import NormalEquations
 from polytopes._arrays import Indices, Mask, Vector
 from polytopes._kernel import kernel
 

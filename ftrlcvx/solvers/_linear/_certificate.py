@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE
-from ftrlcvx.solvers._compressed import Compressed, compressed
-from ftrlcvx.solvers._rows import EXACT_SUMS, Rows, coarse_part, in_parts
+from ftrlcvx.solvers._linear._compressed import Compressed, compressed
+from ftrlcvx.solvers._linear._rows import EXACT_SUMS, Rows, coarse_part, in_parts
 from ftrlcvx.solvers._tolerances import ROUNDING
 from polytopes._arrays import Mask, Matrix, Vector
 from polytopes._kernel import kernel

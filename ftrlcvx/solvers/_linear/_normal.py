@@ -10,7 +10,11 @@ from polytopes._arrays import Indices, Mask, Vector
 
 # Added to the unit diagonal, so that dependent rows do not give a zero pivot. It is just above
 # the rounding error of a pivot.
-_DAMPING = 2.0**-46
+_DAMPING = 2.0**-47
+
+# Each solve shrinks a direction by the damping's share of its curvature. After this many, what is
+# left is what Newton's method would converge along at a rate worse than a half.
+_PROBES = 12
 
 
 class NormalEquations:
@@ -75,7 +79,7 @@ class NormalEquations:
         live = self._scale > 0
         scale = np.where(live, self._scale, 1.0)
         direction = direction * live / scale
-        for _ in range(2 * live.any()):
+        for _ in range(_PROBES * live.any()):
             direction = self._factors.solve(_DAMPING * direction)
         return direction * scale
 

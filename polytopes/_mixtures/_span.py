@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polytopes._arrays import Indices, Matrix, Vector
-from polytopes._mixture import NEGLIGIBLE_ENTRY, StalledError, split
+from polytopes._mixtures._mixture import NEGLIGIBLE_ENTRY, StalledError, split
 
 # A coordinate becomes a pivot once it is this many times stiffer: often enough to bound the
 # condition number, and seldom enough that most Newton steps need no exchange.

@@ -11,9 +11,9 @@ import numpy as np
 
 from ftrlcvx.regularizers._standard import Terms
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
-from ftrlcvx.solvers._compressed import Places
-from ftrlcvx.solvers._systems import CountRow, SparseRows
+from ftrlcvx.solvers._linear._compressed import Places
 from ftrlcvx.solvers._tolerances import PEG_MARGIN, TINY
+from ftrlcvx.solvers._tracking._systems import CountRow, SparseRows
 from polytopes._arrays import Mask, Vector
 from polytopes._kernel import kernel
 

@@ -6,7 +6,7 @@ from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._solution import SolverError
 from polytopes._arrays import Vector
-from polytopes._mixture import Objective, Slopes
+from polytopes._mixtures._mixture import Objective, Slopes
 
 # Added to x and to 1 - x, which makes the slopes finite on the boundary: a coordinate that
 # belongs at exp(-1000) then simply rests at 0. It is lost in any coordinate that is reported.

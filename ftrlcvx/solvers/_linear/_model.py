@@ -7,7 +7,7 @@ import numpy as np
 
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._conic import penalty, run
-from ftrlcvx.solvers._rows import Rows
+from ftrlcvx.solvers._linear._rows import Rows
 from ftrlcvx.solvers._solution import SolverError
 from polytopes._arrays import Vector
 

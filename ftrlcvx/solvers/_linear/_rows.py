@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ftrlcvx.solvers._normal import NormalEquations
+from ftrlcvx.solvers._linear._normal import NormalEquations
 from polytopes import Description, Polytope
 from polytopes._arrays import Mask, Vector
 from polytopes._kernel import kernel
@@ -16,7 +16,7 @@ from polytopes._kernel import kernel
 _MAX_PRODUCTS = 10_000_000
 
 # Rows that depend on each other show in the blind direction at about 1 / sqrt(their number);
-# independent ones at the square of the damping over the least eigenvalue, below 1e-8.
+# independent ones vanish from it.
 _DEPENDENT = 1e-6
 
 # Up to here floats hold every multiple of 2^-20, and between here and twice this, no others.

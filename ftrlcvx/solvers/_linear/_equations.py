@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
-from ftrlcvx.solvers._point import Point
-from ftrlcvx.solvers._rows import Rows
+from ftrlcvx.solvers._linear._point import Point
+from ftrlcvx.solvers._linear._rows import Rows
 from ftrlcvx.solvers._solution import SolverError
 from ftrlcvx.solvers._tolerances import NEARLY_TIGHT, ROUNDING
 from polytopes._arrays import Mask, Vector

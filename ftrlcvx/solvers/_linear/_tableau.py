@@ -8,14 +8,14 @@ The tableau is dense, so this is the second resort.
 
 import numpy as np
 
-from ftrlcvx.solvers._equations import Equations
-from ftrlcvx.solvers._point import Point
-from ftrlcvx.solvers._rows import Rows, coarse_and_fine
+from ftrlcvx.solvers._linear._equations import Equations
+from ftrlcvx.solvers._linear._point import Point
+from ftrlcvx.solvers._linear._rows import Rows, coarse_and_fine
 from ftrlcvx.solvers._tolerances import ROUNDING
 from polytopes._arrays import Mask, Vector
 
 # The most entries for which a tableau is made: a step then takes a tenth of a second.
-MAX_ENTRIES = 2_000_000
+_MAX_ENTRIES = 2_000_000
 
 # A coordinate replaces a row's basic one if it weighs this many times as much in that row.
 _BETTER = 10.0
@@ -25,6 +25,12 @@ _ZERO = 1e-10
 
 # Square roots of compliances for slacks that must be basic, and that must not be if possible.
 _FREE, _HELD = 1e100, 1e-170
+
+
+def fits_tableau(rows: Rows) -> bool:
+    """Say whether the rows are few enough."""
+    count, size = rows.matrix.shape
+    return bool(count * (count + size) <= _MAX_ENTRIES)
 
 
 class Tableau(Equations):

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polytopes._arrays import Indices, Vector
-from polytopes._mixture import EPSILON, Mixture, Objective, Slopes, StalledError
-from polytopes._mixture_newton import NewtonStep
-from polytopes._mixture_span import Span
+from polytopes._mixtures._mixture import EPSILON, Mixture, Objective, Slopes, StalledError
+from polytopes._mixtures._newton import NewtonStep
+from polytopes._mixtures._span import Span
 
 # The reserve holds this many vertices per coordinate (more spare no further oracle calls),
 _RESERVE_PER_COORDINATE = 4

@@ -1,0 +1,1 @@
+"""Solving a step from the oracle alone, by generating vertices."""

@@ -1,0 +1,1 @@
+"""The compiled Newton method of the fast solver."""
