@@ -18,6 +18,8 @@ from ftrlcvx.experiments import Uniform
 from ftrlcvx.solvers._accuracy import ACCURACY
 
 CHICAGO = Path(__file__).parents[2] / "shared" / "data" / "roads" / "ChicagoRegional_net.tntp"
+# Breaking cycles leaves few links on most trips. The second trip keeps more.
+TRIPS = [(1, 1790), (1737, 1306)]
 ENVIRONMENT = ftrlcvx.Stochastic([-0.125] * 5 + [0.125] * 5)
 
 LEAST_SPEEDUP = 2_000
@@ -97,10 +99,10 @@ def growth_with_horizon(short: int, long: int) -> bool:
     return long_peak <= MOST_MEMORY_GROWTH * short_peak and max(short_error, long_error) <= ACCURACY
 
 
-def chicago_run(rounds: int) -> tuple[int, int, float]:
+def chicago_run(rounds: int, trip: tuple[int, int]) -> tuple[int, int, float]:
     """Learn a route across the region, with link times uniform within 50% of free flow."""
     graph = polytopes.read_graph(CHICAGO)
-    paths = polytopes.Paths(graph, 1, 1790, weight="free_flow_time")
+    paths = polytopes.Paths(graph, *trip, weight="free_flow_time")
     usable = paths.bounds[1]
     means = usable * [graph.edges[edge]["free_flow_time"] for edge in paths.labels]
     environment = ftrlcvx.Stochastic(means, noise=Uniform(0.5, relative=True))
@@ -112,12 +114,15 @@ def road_network(rounds: int) -> bool:
     if not CHICAGO.exists():
         print(f"Skipped the road network: {CHICAGO} is absent.\n")
         return True
-    (links, usable, seconds), peak = peak_memory(chicago_run, rounds)
+    runs = {trip: peak_memory(chicago_run, rounds, trip) for trip in TRIPS}
     print_table(
-        [f"{rounds:,} rounds", "links", "usable", "ms a round", "peak MB"],
-        [("ChicagoRegional", f"{links:,}", f"{usable:,}", f"{seconds * 1e3:.1f}", f"{peak:.0f}")],
+        [f"{rounds:,} rounds on ChicagoRegional", "links", "usable", "ms a round", "peak MB"],
+        [
+            (f"{a} to {b}", f"{links:,}", f"{usable:,}", f"{seconds * 1e3:.1f}", f"{peak:.0f}")
+            for (a, b), ((links, usable, seconds), peak) in runs.items()
+        ],
     )
-    return peak <= MOST_MEGABYTES
+    return all(peak <= MOST_MEGABYTES for _, peak in runs.values())
 
 
 def main() -> int:

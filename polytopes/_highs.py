@@ -1,5 +1,8 @@
 """Optimising over a program with HiGHS, to the precision that a certificate needs."""
 
+import warnings
+from fractions import Fraction
+
 import highspy
 import numpy as np
 from scipy import sparse
@@ -9,7 +12,15 @@ from polytopes._carries import with_short_coefficients
 from polytopes._description import row_sizes, stacked
 from polytopes._errors import OracleError
 from polytopes._program import Program
-from polytopes._tolerances import COST_SIZE, FEASIBILITY, INTEGRALITY, MAX_ROW_RANGE, NOISE
+from polytopes._tolerances import (
+    COST_SIZE,
+    FEASIBILITY,
+    INTEGRALITY,
+    MAX_EQUALITY_COEFFICIENT,
+    MAX_ROW_RANGE,
+    NOISE,
+    ROUNDING,
+)
 
 _OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
@@ -40,6 +51,7 @@ class Optimizer:
 
     def __init__(self, program: Program, time_limit: float) -> None:
         self._size, self._time_limit = program.rows.dim, time_limit
+        _warn_of_long_equalities(program)
         self._program = with_short_coefficients(program)
         matrix, sides = stacked(self._program.rows)
         _require_narrow(matrix, self._program.integer)
@@ -104,6 +116,25 @@ class Optimizer:
         if status == highspy.HighsStatus.kError:
             raise ValueError("HiGHS refuses the constraints: a number in them is too large")
         return highs
+
+
+def _warn_of_long_equalities(program: Program) -> None:
+    """Warn of an equality whose coefficients are not in the ratios of short whole numbers."""
+    rows = sparse.csr_array(program.rows.A_eq.multiply(program.integer))
+    rows.eliminate_zeros()
+    entries = abs(rows).tocoo()
+    ratios, first = np.unique(entries.data / row_sizes(rows)[entries.row], return_index=True)
+    for ratio, row in zip(ratios.tolist(), entries.row[first], strict=True):
+        if (
+            abs(Fraction(ratio).limit_denominator(MAX_EQUALITY_COEFFICIENT) - ratio)
+            > ROUNDING * ratio
+        ):
+            warnings.warn(
+                f"equality {row} has coefficients of more than six digits. HiGHS can miss points "
+                "that meet such a row, and the set would then lack actions: round them if you can",
+                stacklevel=5,
+            )
+            return
 
 
 def _require_narrow(matrix: sparse.csr_array, integer: Mask) -> None:

@@ -36,6 +36,9 @@ COST_SIZE = 2.0**23
 # is within INTEGRALITY of 0.
 MAX_ROW_RANGE = 1e7
 
+# The longest whole coefficient of an equality with which HiGHS has agreed with enumeration.
+MAX_EQUALITY_COEFFICIENT = 10**6
+
 # Seconds that one call of HiGHS may take by default. A round needs several calls, so a set that
 # is this slow is of no use for learning.
 TIME_LIMIT = 60.0

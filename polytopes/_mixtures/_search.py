@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytopes._arrays import Indices, Vector
+from polytopes._arrays import Indices, Matrix, Vector
 from polytopes._mixtures._mixture import EPSILON, Mixture, Objective, Slopes, StalledError
 from polytopes._mixtures._newton import NewtonStep
 from polytopes._mixtures._span import Span
@@ -70,6 +70,8 @@ class _Search:
 
     Under ties a member's weight may be 0. It stays, so that the price treats it like the others.
     """
+
+    differences: Matrix
 
     def __init__(self, objective: Objective, start: Mixture) -> None:
         self.objective = objective

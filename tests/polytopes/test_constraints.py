@@ -143,3 +143,11 @@ def test_threads_can_share_a_set():
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(polytope.minimize, costs))
     assert np.array_equal(found, actions[(costs @ actions.T).argmin(axis=1)])
+
+
+def test_only_an_equality_with_long_coefficients_gets_a_warning(recwarn):
+    from_constraints(A_eq=[[0.1, 0.2, 0.3], [1 / 3, 1 / 7, 0], [1e12, 0, 3e12]], b_eq=[0, 0, 0])
+    from_constraints(A_ub=[[123456789, 123456788]], b_ub=[123456788])
+    assert not recwarn
+    with pytest.warns(UserWarning, match="equality 1 has coefficients of more than six digits"):
+        from_constraints(A_eq=[[1, 1], [123456789, 123456788]], b_eq=[1, 123456788])
