@@ -125,10 +125,8 @@ def _warn_of_long_equalities(program: Program) -> None:
     entries = abs(rows).tocoo()
     ratios, first = np.unique(entries.data / row_sizes(rows)[entries.row], return_index=True)
     for ratio, row in zip(ratios.tolist(), entries.row[first], strict=True):
-        if (
-            abs(Fraction(ratio).limit_denominator(MAX_EQUALITY_COEFFICIENT) - ratio)
-            > ROUNDING * ratio
-        ):
+        short = Fraction(ratio).limit_denominator(MAX_EQUALITY_COEFFICIENT)
+        if abs(short - ratio) > ROUNDING * ratio:
             warnings.warn(
                 f"equality {row} has coefficients of more than six digits. HiGHS can miss points "
                 "that meet such a row, and the set would then lack actions: round them if you can",

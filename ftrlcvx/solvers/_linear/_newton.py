@@ -106,7 +106,7 @@ class DualNewton:
             if not np.isfinite(move).all():
                 break
             settled = bool((move <= tolerance * np.maximum(np.abs(point.x), NEGLIGIBLE)).all())
-            moved = self._search(point, step, change)
+            moved = point if move.max() <= 0 else self._search(point, step, change)
             point = self._repegged(moved, settled=settled)
             settled &= point is moved
             if (settled or count % _PATIENCE == 0) and not equations.resolves(point):

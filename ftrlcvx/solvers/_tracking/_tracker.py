@@ -21,6 +21,9 @@ from polytopes._kernel import kernel
 _LAST_STEP = 2e-5
 _MAX_STEPS = 60
 
+# A coordinate whose step is well within that keeps its anchor, which saves an evaluation.
+_STAY = _LAST_STEP / 2
+
 # A coordinate this near a bound stays negligible even if it grows by a factor of e^40.
 _ASLEEP, _WAKING = 1e-120, 40.0
 
@@ -138,8 +141,11 @@ class Tracker(NamedTuple):
 
     def move_anchor(self) -> None:
         for i in range(self.anchor.size):
+            x, rest = self.anchor[i], self.anchor_rest[i]
             rise = -self.compliance[i] * self.free_gradient[i]
-            x, rest = _moved(self.terms, self.anchor[i], self.anchor_rest[i], rise)
+            if abs(rise) <= _STAY * min(x, abs(rest)):
+                continue
+            x, rest = _moved(self.terms, x, rest, rise)
             if self.may_peg and x > _RUNAWAY:
                 self.is_pegged[i], x, rest = True, 1.0, 0.0
             self.place_anchor(i, x, rest)
