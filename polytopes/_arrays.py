@@ -56,6 +56,13 @@ def as_real(value: Any, name: str, *, positive: bool = False) -> float:
     return number
 
 
+def as_flag(value: Any, name: str) -> bool:
+    """Return True or False. Anything else, such as the text "no", is refused."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """Make an array read-only, so that it can be handed out without a copy."""
     array.flags.writeable = False

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polytopes._arrays import Indices, Vector, as_real
+from polytopes._arrays import Indices, Vector, as_flag, as_real
 from polytopes._base import Polytope
-from polytopes._description import Description, as_flag
+from polytopes._description import Description
 from polytopes._errors import OracleError
 from polytopes._highs import Optimizer
 from polytopes._hull import Hull

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from polytopes._arrays import Vector, as_array, as_count, as_vector, frozen
+from polytopes._arrays import Vector, as_array, as_count, as_flag, as_vector, frozen
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -82,13 +82,6 @@ def row_sizes(matrix: sparse.csr_array) -> Vector:
     sizes = np.zeros(matrix.shape[0])
     np.maximum.at(sizes, entries.row, np.abs(entries.data))
     return np.where(sizes > 0, sizes, 1)
-
-
-def as_flag(value: Any, name: str) -> bool:
-    """Return True or False. Anything else, such as the text "no", is refused."""
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 def _as_rows(

@@ -5,9 +5,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, sparse
 
-from polytopes._arrays import Indices, Vector
+from polytopes._arrays import Indices, Vector, as_flag
 from polytopes._base import Polytope
-from polytopes._description import Description, as_flag
+from polytopes._description import Description
 from polytopes._graphs import Graph, Links, number_edges
 from polytopes._tolerances import MAX_ASSIGNMENT_ENTRIES, MAX_BLOSSOM_NODES
 

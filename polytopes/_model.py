@@ -9,9 +9,9 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from polytopes._arrays import frozen
+from polytopes._arrays import as_flag, frozen
 from polytopes._constraints import ConstrainedSet
-from polytopes._description import Description, as_flag
+from polytopes._description import Description
 from polytopes._files._limits import MAX_BYTES, check_size
 from polytopes._program import Program
 from polytopes._tolerances import TIME_LIMIT

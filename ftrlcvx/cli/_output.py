@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ftrlcvx._output._atomic import replacing
 from ftrlcvx.experiments._columns import spell
 from ftrlcvx.experiments._plots import new_figure
-from ftrlcvx.learners._atomic import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,6 +8,7 @@ import click
 import numpy as np
 
 from ftrlcvx import learners
+from ftrlcvx._output._atomic import replacing
 from ftrlcvx.cli import _problem
 from ftrlcvx.cli._network import HOPS, read_network
 from ftrlcvx.cli._options import INPUT, learning_options, network_options
@@ -17,7 +18,6 @@ from ftrlcvx.cli._rounds import RoundsWriter
 from ftrlcvx.cli._run_figure import save_figure
 from ftrlcvx.experiments import Replay, Run, simulate
 from ftrlcvx.experiments._columns import spell
-from ftrlcvx.learners._atomic import replacing
 from ftrlcvx.learners._losses import as_loss_range
 from ftrlcvx.learners._step import SolverFactory
 

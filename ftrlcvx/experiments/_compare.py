@@ -7,10 +7,10 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import TypeAlias
 
+from ftrlcvx._output._progress import progress_bar
 from ftrlcvx.experiments._comparison import Comparison, seed_of_run
 from ftrlcvx.experiments._environment import Environment, check_environment
 from ftrlcvx.experiments._players import SupportsPlay, check_learner
-from ftrlcvx.experiments._progress import progress_bar
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.experiments._simulate import simulate, start_stream
 from ftrlcvx.experiments._store import Store

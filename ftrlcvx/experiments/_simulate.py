@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ftrlcvx._output._progress import progress_bar
 from ftrlcvx.experiments._environment import Environment, Stream, check_environment
 from ftrlcvx.experiments._noise import distinct_rows
 from ftrlcvx.experiments._players import OnRound, Player, SupportsPlay, check_learner
-from ftrlcvx.experiments._progress import progress_bar
 from ftrlcvx.experiments._regret import Ledger, lemma_terms, recorded_rounds
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.learners._learner import Learner, Seed

@@ -15,12 +15,12 @@ from typing import Any
 
 import numpy as np
 
+from ftrlcvx._output._atomic import replacing
 from ftrlcvx.experiments._environment import Environment
 from ftrlcvx.experiments._fingerprint import fingerprint
 from ftrlcvx.experiments._players import SupportsPlay
 from ftrlcvx.experiments._regret import recorded_rounds
 from ftrlcvx.experiments._run import Run
-from ftrlcvx.learners._atomic import replacing
 from polytopes._arrays import as_count, as_real, as_vector
 
 _VERSION = 1

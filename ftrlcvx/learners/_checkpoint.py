@@ -15,8 +15,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ftrlcvx._output._atomic import replacing
 from ftrlcvx.learners._action import Draw
-from ftrlcvx.learners._atomic import replacing
 from ftrlcvx.learners._fingerprint import Fingerprint
 from polytopes._arrays import Vector, as_count
 

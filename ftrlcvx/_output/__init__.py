@@ -1,0 +1,1 @@
+"""What every layer shares to write files, progress bars, tables and figures."""
