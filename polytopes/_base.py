@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polytopes import _peeling
-from polytopes._arrays import Vector, as_count, as_vector, frozen
+from polytopes._arrays import Indices, Matrix, Vector, as_count, frozen
 from polytopes._decomposition import Decomposition, require_generator
 from polytopes._description import Description
 from polytopes._errors import OutsideError
 from polytopes._hull import Hull
-from polytopes._labels import as_labels, label_order, stable_text
+from polytopes._labels import as_labels, by_label, stable_text
 from polytopes._projection import decompose_by_oracle
 from polytopes._tolerances import MAX_DIM, NOISE
 
@@ -109,7 +109,7 @@ class Polytope(ABC):
         return self._as_action(self.minimize(np.array(cost, dtype=np.float64)))
 
     def _as_action(self, answer: ArrayLike) -> Vector:
-        values = as_vector(answer, self.dim, "the action that minimize returns")
+        values = self._vector(answer, "the action that minimize returns")
         action = (values > 0.5).astype(np.float64)
         errors = np.abs(values - action)
         if errors.max() > NOISE:
@@ -120,12 +120,34 @@ class Polytope(ABC):
             )
         return action
 
-    def _vector(self, values: ArrayLike, name: str) -> Vector:
-        """Return a finite float per coordinate. A Series indexed by the labels is read by label."""
-        vector = as_vector(values, self.dim, name)
-        if hasattr(values, "keys"):
-            return vector[label_order(list(values.keys()), self.labels, name)]
-        return vector
+    def _vector(self, values: Any, name: str) -> Vector:
+        """Return a finite float per coordinate. A mapping or a Series is read by label."""
+        return by_label(values, self.labels, name)
+
+    def _is_action(self, vector: Vector) -> bool:
+        """Say whether a vector is exactly an action: then it is the only best one for this cost."""
+        return bool(np.array_equal(self._vertex(1 - 2 * (vector == 1)), vector))
+
+    @cached_property
+    def _free(self) -> Indices:
+        """The coordinates that are not fixed."""
+        lower, upper = self.bounds
+        return frozen(np.flatnonzero(lower < upper))
+
+    def _embedded(self, points: Matrix) -> Matrix:
+        """Put the fixed coordinates back into a point of the free ones, or into each of several."""
+        full = np.tile(self.bounds[0], (*points.shape[:-1], 1))
+        full[..., self._free] = points
+        return full
+
+    @property
+    def _factors(self) -> tuple["Polytope", ...]:
+        """The independent sets that this one joins end to end, if it is known to."""
+        return ()
+
+    def _remember(self, x: Vector, decomposition: Decomposition) -> None:
+        """Keep a point's decomposition, which takes many oracle calls, for the next draws."""
+        self._last_projection = x.copy(), decomposition
 
     def _point(self, x: ArrayLike) -> Vector:
         """Check a point against the bounds and the description, and trim noise at the bounds."""
@@ -147,11 +169,12 @@ class Polytope(ABC):
 
     def _decompose(self, x: Vector) -> Decomposition:
         if self._hull is None:
-            # A projection takes many oracle calls, and draws often come from one point in a row.
             last = self._last_projection
-            if last is None or not np.array_equal(last[0], x):
-                last = self._last_projection = x.copy(), decompose_by_oracle(self, x)
-            return last[1]
+            if last is not None and np.array_equal(last[0], x):
+                return last[1]
+            decomposition = decompose_by_oracle(self, x)
+            self._remember(x, decomposition)
+            return decomposition
         return _peeling.decompose(self._hull, self._vertex, x)
 
     def _sample(self, x: Vector, rng: np.random.Generator) -> Vector:
@@ -206,3 +229,12 @@ class Polytope(ABC):
         noise = hashlib.shake_128().digest(2 * _SIGNATURE_PROBES * self.dim)
         costs = np.frombuffer(noise, dtype="<i2").reshape(_SIGNATURE_PROBES, self.dim)
         return [*self.bounds, [cost @ self._vertex(cost) for cost in costs]]
+
+
+def as_polytope(value: object) -> Polytope:
+    """Return an argument that must be an action set."""
+    if not isinstance(value, Polytope):
+        raise TypeError(
+            f"polytope must be a Polytope, such as MSet(10, 5), not {type(value).__name__}"
+        )
+    return value

@@ -41,7 +41,9 @@ def with_short_coefficients(program: Program) -> Program:
         low, low_sides = matrix - sparse.diags_array(units) @ high, sides - units * high_sides
         long = (units > 1) & ((abs(low).sum(axis=1) > 0) | (low_sides != 0))
         if not long.any():
-            rows = Description(matrix[equal], sides[equal], matrix[~equal], sides[~equal])
+            rows = Description(
+                A_eq=matrix[equal], b_eq=sides[equal], A_ub=matrix[~equal], b_ub=sides[~equal]
+            )
             return Program(rows, lower, upper, integer)
         carries = (0, int(np.count_nonzero(long)))
         blocks = [

@@ -21,8 +21,8 @@ class Compilable(Polytope):
         """Return the kernel, with scratch arrays of its own."""
 
     def _kernel(self) -> Any:
-        # The kernel would bypass a user's own version of either method.
-        methods = (self.sample, self.minimize)
+        # The kernel would bypass a user's own version of any of these.
+        methods = (self.sample, self._sample, self.minimize)
         ours = all(getattr(method, "__module__", "").startswith("polytopes.") for method in methods)
         return self._new_kernel() if ours else None
 

@@ -46,7 +46,7 @@ def from_constraints(
         >>> knapsack.minimize([-2, -2, -3.5])
         array([1., 1., 0.])
     """
-    rows = Description(A_eq, b_eq, A_ub, b_ub)
+    rows = Description(A_eq=A_eq, b_eq=b_eq, A_ub=A_ub, b_ub=b_ub)
     if rows.dim == 0:
         raise ValueError("the constraints have no columns, so there are no coordinates")
     program = Program(rows, np.zeros(rows.dim), np.ones(rows.dim), np.ones(rows.dim, np.bool_))
@@ -110,7 +110,9 @@ class ConstrainedSet(Polytope):
     @cached_property
     def _relaxation(self) -> Description:
         rows, columns = self._program.rows, self._columns
-        return Description(rows.A_eq[:, columns], rows.b_eq, rows.A_ub[:, columns], rows.b_ub)
+        return Description(
+            A_eq=rows.A_eq[:, columns], b_eq=rows.b_eq, A_ub=rows.A_ub[:, columns], b_ub=rows.b_ub
+        )
 
     @cached_property
     def _outer_hull(self) -> Hull:
@@ -124,8 +126,16 @@ class ConstrainedSet(Polytope):
         return point
 
     def _definition(self) -> list[ArrayLike]:
-        program, rows = self._program, self._program.rows
-        parts: list[ArrayLike] = [self._columns, program.lower, program.upper, program.integer]
+        """Return the rows in a canonical order. Auxiliary columns have none, so probe then."""
+        if self._has_auxiliaries:
+            return super()._definition()
+        rows, columns = self._relaxation, self._columns
+        parts: list[ArrayLike] = [self._program.lower[columns], self._program.upper[columns]]
         for matrix, sides in ((rows.A_eq, rows.b_eq), (rows.A_ub, rows.b_ub)):
-            parts += [matrix.indptr, matrix.indices, matrix.data, sides]
+            lists = matrix.tolil()
+            parts += [[sides.size], *sorted(map(_flat_row, sides, lists.rows, lists.data))]
         return parts
+
+
+def _flat_row(side: float, columns: list[int], entries: list[float]) -> list[float]:
+    return [side, *columns, *entries]

@@ -111,7 +111,12 @@ def _compile(x: Any, rules: list[Any]) -> tuple[Program, Indices]:
     if np.isnan(sides).any() or not np.isfinite(matrix.data).all():
         raise ValueError("the constraints hold NaN or an infinite coefficient")
     limiting = equalities + np.flatnonzero(sides[equalities:] < np.inf)
-    rows = Description(matrix[:equalities], sides[:equalities], matrix[limiting], sides[limiting])
+    rows = Description(
+        A_eq=matrix[:equalities],
+        b_eq=sides[:equalities],
+        A_ub=matrix[limiting],
+        b_ub=sides[limiting],
+    )
 
     lower, upper = np.full(size, -np.inf), np.full(size, np.inf)
     lower[data["bool_vars_idx"]], upper[data["bool_vars_idx"]] = 0, 1

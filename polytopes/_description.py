@@ -41,11 +41,11 @@ class Description:
 
     def __init__(
         self,
+        *,
         A_eq: Any = None,
         b_eq: ArrayLike | None = None,
         A_ub: Any = None,
         b_ub: ArrayLike | None = None,
-        *,
         dim: int | None = None,
         capped: bool = False,
     ) -> None:

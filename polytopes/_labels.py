@@ -1,10 +1,13 @@
-"""The names of a set's coordinates."""
+"""The names of a set's coordinates, and matching values to them."""
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+
+from polytopes._arrays import Matrix, Vector, as_array, as_vector
 
 # The numpy scalars that equal a plain Python value, which reads better in messages and files.
 _PLAIN = (np.integer, np.floating, np.str_)
@@ -27,16 +30,48 @@ def as_labels(labels: Iterable[Hashable], dim: int) -> tuple[Hashable, ...]:
     return names
 
 
-def label_order(index: list[Hashable], labels: tuple[Hashable, ...], name: str) -> list[int]:
-    """Return where each label is in an index. One that names no coordinates counts by position."""
-    position = {key: number for number, key in enumerate(index)}
+def by_label(values: Any, labels: Sequence[Hashable], name: str) -> Vector:
+    """Return a finite float per label: from a mapping or a Series by label, else by position."""
+    if not hasattr(values, "keys"):
+        return as_vector(values, len(labels), name)
+    keys = list(values.keys())
+    if isinstance(values, Mapping):
+        order = _label_order(keys, labels, name, or_position=False)
+        return as_vector([values[keys[at]] for at in order], len(labels), name)
+    order = _label_order(keys, labels, name, or_position=True)
+    return as_vector(values, len(labels), name)[order]
+
+
+def rows_by_label(table: Any, labels: Sequence[Hashable], name: str) -> Matrix:
+    """Return a table's numbers, with a frame's columns put in the order of the labels."""
+    rows = as_array(table, name)
+    if hasattr(table, "columns"):
+        return rows[:, _label_order(list(table.columns), labels, name, or_position=True)]
+    return rows
+
+
+def _label_order(
+    keys: list[Hashable], labels: Sequence[Hashable], name: str, *, or_position: bool
+) -> list[int]:
+    """Return where each label is among the keys. A default index may count by position."""
+    position = {key: number for number, key in enumerate(keys)}
+    if len(position) < len(keys):
+        raise ValueError(f"{name} has the label {Counter(keys).most_common(1)[0][0]!r} twice")
     missing = [label for label in labels if label not in position]
-    if not missing:
-        return [position[label] for label in labels]
-    in_order = list(range(len(labels)))
-    if len(missing) < len(labels) and index != in_order:
-        raise ValueError(f"{name} is indexed by labels, but {missing[0]!r} is not among them")
-    return in_order
+    if missing and or_position and keys == list(range(len(labels))):
+        return list(range(len(labels)))
+    if missing:
+        raise ValueError(
+            f"{name} is matched to the action set by label, and has no value for {missing[0]!r}: "
+            "add it, or pass a plain array in the set's order"
+        )
+    order = [position.pop(label) for label in labels]
+    if position:
+        raise ValueError(
+            f"{name} has a value for {next(iter(position))!r}, "
+            "which is not a label of the action set"
+        )
+    return order
 
 
 def stable_text(label: Hashable) -> str:
@@ -47,6 +82,8 @@ def stable_text(label: Hashable) -> str:
         return f"{{{', '.join(sorted(map(stable_text, label)))}}}"
     if isinstance(label, _PLAIN):
         label = label.item()
+    if isinstance(label, float) and label.is_integer():
+        label = int(label)
     if isinstance(label, str | int):
         return repr(label)
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(label))

@@ -131,7 +131,11 @@ class Paths(Compilable):
         return PathsKernel(size - 1, self._first, self._arcs.edges, self._arcs.heads, *scratch)
 
     def _definition(self) -> list[ArrayLike]:
-        return list(self._arcs)
+        """Return the arcs by edge, with nodes numbered as they first occur there."""
+        arcs = self._arcs.where(np.argsort(self._arcs.edges))
+        ends = np.concatenate([arcs.tails, arcs.heads])
+        _, first, node = np.unique(ends, return_index=True, return_inverse=True)
+        return [arcs.edges, first[node]]
 
 
 def _trip(graph: Graph, edges: Edges, source: Hashable, target: Hashable) -> Trip:

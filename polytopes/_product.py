@@ -68,12 +68,16 @@ class Product(Polytope):
         if len(parts) < len(self.factors):
             return None
         return Description(
-            sparse.block_diag([part.A_eq for part in parts]),
-            np.concatenate([part.b_eq for part in parts]),
-            sparse.block_diag([part.A_ub for part in parts]),
-            np.concatenate([part.b_ub for part in parts]),
+            A_eq=sparse.block_diag([part.A_eq for part in parts]),
+            b_eq=np.concatenate([part.b_eq for part in parts]),
+            A_ub=sparse.block_diag([part.A_ub for part in parts]),
+            b_ub=np.concatenate([part.b_ub for part in parts]),
             capped=all(part.capped for part in parts),
         )
+
+    @property
+    def _factors(self) -> tuple[Polytope, ...]:
+        return self.factors if type(self) is Product else ()
 
     def _each(self, values: Vector, call: Callable[[Polytope, Vector], _Result]) -> list[_Result]:
         results, start = [], 0

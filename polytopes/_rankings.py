@@ -61,8 +61,14 @@ class Rankings(Polytope):
         items = sparse.kron(sparse.eye_array(self.n_items), np.ones((1, self.n_slots)), "csr")
         if self.n_items == self.n_slots:
             both = sparse.vstack([slots, items])
-            return Description(both, np.ones(2 * self.n_slots), capped=True)
-        return Description(slots, np.ones(self.n_slots), items, np.ones(self.n_items), capped=True)
+            return Description(A_eq=both, b_eq=np.ones(2 * self.n_slots), capped=True)
+        return Description(
+            A_eq=slots,
+            b_eq=np.ones(self.n_slots),
+            A_ub=items,
+            b_ub=np.ones(self.n_items),
+            capped=True,
+        )
 
     def _row_name(self, equality: bool, row: int) -> str:
         if equality and row < self.n_slots:

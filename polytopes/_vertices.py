@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from polytopes._arrays import Matrix, Vector, as_array
 from polytopes._base import Polytope
+from polytopes._labels import as_labels, rows_by_label
 
 
 def from_vertices(vertices: ArrayLike, *, labels: Iterable[Hashable] | None = None) -> Polytope:
@@ -14,13 +15,17 @@ def from_vertices(vertices: ArrayLike, *, labels: Iterable[Hashable] | None = No
 
     Args:
         vertices: One 0/1 row per action. A row may occur more than once.
-        labels: A distinct name for each coordinate.
+        labels: A distinct name for each coordinate. A frame's columns are the default, and are
+            matched to these by name.
 
     Examples:
         >>> from_vertices([[1, 1, 0], [0, 0, 1]]).minimize([1, 1, 3])
         array([1., 1., 0.])
     """
     rows = as_array(vertices, "vertices")
+    if hasattr(vertices, "columns"):
+        labels = as_labels(vertices.columns if labels is None else labels, rows.shape[1])
+        rows = rows_by_label(vertices, labels, "vertices")
     if rows.size == 0:
         raise ValueError("the set is empty: vertices must hold at least one action")
     if rows.ndim != 2:

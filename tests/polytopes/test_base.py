@@ -41,7 +41,7 @@ def test_a_series_is_read_by_label_and_not_by_position():
     assert menu.minimize(pd.Series({"c": 1, "a": 2, "b": 3})).tolist() == [0, 0, 1]
     assert menu.decompose(pd.Series({"b": 1, "c": 0, "a": 0})).mean.tolist() == [0, 1, 0]
     assert menu.minimize(pd.Series([1, 2, 3])).tolist() == [1, 0, 0]
-    with pytest.raises(ValueError, match="'c' is not among them"):
+    with pytest.raises(ValueError, match="no value for 'c'"):
         menu.minimize(pd.Series({"b": 1, "a": 2, "C": 3}))
 
 
@@ -103,7 +103,7 @@ def test_a_description_of_the_wrong_kind_or_width_is_refused():
     with pytest.raises(TypeError, match="Description or None"):
         OneOfThree(rows=([[1, 1, 1]], [1])).contains([1, 0, 0])
     with pytest.raises(ValueError, match="2 columns"):
-        OneOfThree(Description([[1, 1]], [1])).contains([1, 0, 0])
+        OneOfThree(Description(A_eq=[[1, 1]], b_eq=[1])).contains([1, 0, 0])
 
 
 def test_a_description_that_is_a_mere_relaxation_gives_no_silent_draw():
@@ -117,7 +117,7 @@ def test_a_subclass_s_own_decomposition_is_what_it_draws_from():
         def decompose(self, x):
             return Decomposition([1.0], [[0, 0, 1]])
 
-    direct = Direct(Description([[1, 1, 1]], [1]))
+    direct = Direct(Description(A_eq=[[1, 1, 1]], b_eq=[1]))
     assert direct.sample([1, 0, 0], np.random.default_rng(0)).tolist() == [0, 0, 1]
 
 
@@ -133,3 +133,28 @@ def test_a_subclass_s_own_decomposition_is_what_it_draws_from():
 def test_a_decomposition_must_be_a_lottery_over_actions(weights, vertices, cause):
     with pytest.raises(ValueError, match=cause):
         Decomposition(weights, vertices)
+
+
+def test_a_mapping_is_read_by_label_and_foreign_labels_never_by_position():
+    numbered = polytopes.MSet(3, 1, labels=[1, 2, 3])
+    assert numbered.minimize({3: 0, 2: 5, 1: 9}).tolist() == [0, 0, 1]
+    for cost in (pd.Series({"3": 0, "2": 5, "1": 9}), {0: 0, 1: 5, 2: 9}):
+        with pytest.raises(ValueError, match="matched to the action set by label"):
+            numbered.minimize(cost)
+    with pytest.raises(ValueError, match="4, which is not a label"):
+        numbered.minimize({1: 0, 2: 0, 3: 0, 4: 0})
+
+
+def test_the_columns_of_a_frame_of_vertices_are_its_labels():
+    frame = pd.DataFrame([[1, 0, 0]], columns=["c", "b", "a"])
+    assert polytopes.from_vertices(frame).labels == ("c", "b", "a")
+    assert polytopes.from_vertices(frame, labels=["a", "b", "c"]).bounds[0].tolist() == [0, 0, 1]
+
+
+def test_the_signature_ignores_the_order_of_rows_but_not_their_content():
+    def signature(A_ub, b_ub):
+        return polytopes.from_constraints(A_ub=A_ub, b_ub=b_ub)._signature()
+
+    plain = signature([[1, 1, 0], [0, 1, 2]], [1, 2])
+    assert plain == signature([[0, 1, 2], [1, 1, 0]], [2, 1])
+    assert plain != signature([[1, 1, 0], [0, 1, 2]], [2, 1])
