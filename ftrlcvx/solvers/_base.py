@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers._factors import FactorRoute
 from ftrlcvx.solvers._generation._route import VertexRoute
 from ftrlcvx.solvers._linear._certificate import Candidate, conditions_of
 from ftrlcvx.solvers._linear._inverse import Inverse
@@ -19,6 +20,7 @@ from ftrlcvx.solvers._linear._rows import rows_of
 from ftrlcvx.solvers._solution import Solution, SolverError
 from polytopes import Decomposition, Polytope
 from polytopes._arrays import Vector
+from polytopes._base import as_polytope
 
 
 class Solver(ABC):
@@ -28,18 +30,18 @@ class Solver(ABC):
     """
 
     def __init__(self, polytope: Polytope, regularizer: Regularizer | None = None) -> None:
-        if not isinstance(polytope, Polytope):
-            raise TypeError(f"expected a Polytope, such as MSet(10, 5), not {polytope!r}")
-        self.polytope = polytope
+        self.polytope = as_polytope(polytope)
         self.regularizer = as_regularizer(regularizer)
-        lower, upper = polytope.bounds
-        self._free = np.flatnonzero(lower < upper)
+        self._free = polytope._free
         self._rows = rows_of(polytope) if self._free.size else None
         self._newton: DualNewton | None = None
         if self.regularizer.has_derivatives:
             inverse = Inverse(self.regularizer)
             if self._rows and (newton := DualNewton(self._rows, inverse)).applies:
                 self._newton, self._conditions = newton, conditions_of(self._rows)
+        self._factors: FactorRoute | None = None
+        if polytope._factors and not self._described:
+            self._factors = FactorRoute([self._for_factor(part) for part in polytope._factors])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.polytope!r}, {self.regularizer!r})"
@@ -48,7 +50,7 @@ class Solver(ABC):
         """Minimise <cost, x> + sum_i weights_i psi(x_i) over the polytope.
 
         Args:
-            cost: One number per coordinate. A pandas Series of the labels is read by label.
+            cost: One number per coordinate. A mapping or a Series is read by label.
             weights: One positive number per coordinate. The default is all ones.
 
         Raises:
@@ -58,7 +60,18 @@ class Solver(ABC):
         if not self._free.size:
             only = self.polytope.bounds[0]
             return Solution(only.copy(), 0.0, True, Decomposition(np.ones(1), only[None].copy()))
+        if self._factors:
+            return self._factors.solve(cost, weights)
         return self._solve(cost, weights)
+
+    @property
+    def _described(self) -> bool:
+        """Whether to solve over the description before turning to the vertices."""
+        return bool(self._newton or (self._rows and not self.regularizer.has_derivatives))
+
+    @abstractmethod
+    def _for_factor(self, factor: Polytope) -> "Solver":
+        """Return a solver like this one for a factor of the set."""
 
     @abstractmethod
     def _solve(self, cost: Vector, weights: Vector) -> Solution:
@@ -86,10 +99,8 @@ class Solver(ABC):
         return Solution(self._embedded(point.x), float(gap))
 
     def _embedded(self, x: Vector) -> Vector:
-        """Put the fixed coordinates back. Only rounding can have taken x past a bound."""
-        full = self.polytope.bounds[0].copy()
-        full[self._free] = np.where(x < NEGLIGIBLE, 0.0, np.minimum(x, 1.0))
-        return full
+        """Return the free coordinates as a full point. Only rounding can take x past a bound."""
+        return self.polytope._embedded(np.where(x < NEGLIGIBLE, 0.0, np.minimum(x, 1.0)))
 
     @cached_property
     def _vertex_route(self) -> VertexRoute:
@@ -97,9 +108,13 @@ class Solver(ABC):
 
     def _state(self) -> dict[str, NDArray[Any]]:
         """Return what later answers depend on in their last digits, for a checkpoint."""
+        if self._factors:
+            return self._factors.state()
         return self._vertex_route.state() if "_vertex_route" in vars(self) else {}
 
     def _restore(self, state: dict[str, NDArray[Any]]) -> None:
         vars(self).pop("_vertex_route", None)
-        if state:
+        if self._factors:
+            self._factors.restore(state)
+        elif state:
             self._vertex_route.restore(state)

@@ -1,8 +1,9 @@
 """The reference solver: a conic solve, a Newton refinement, and a certificate."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import cvxpy as cp
 import numpy as np
@@ -46,7 +47,7 @@ class ExactSolver(Solver):
         *,
         backend: str | None = None,
     ) -> None:
-        self._backends = backends(backend)
+        self._backend, self._backends = backend, backends(backend)
         super().__init__(polytope, regularizer)
         self._models: dict[str, ConicModel] = {}
         self._problem: cp.Problem | None = None
@@ -62,6 +63,9 @@ class ExactSolver(Solver):
         first `solve` it is the model that will be tried first, or None if the set has no
         description.
         """
+        if self._factors:
+            problems = [cast(ExactSolver, solver).problem for solver in self._factors.solvers]
+            return sum(filter(None, problems)) or None
         if self._problem is None and self._described:
             return self._model(self._backends[0]).problem
         return self._problem
@@ -85,19 +89,18 @@ class ExactSolver(Solver):
         terms = np.concatenate([cost * (point - least), values[0], -values[1]])
         return max(float(terms.sum()), 0.0) + ROUNDING * float(np.abs(terms).sum()) + best.gap
 
-    @property
-    def _described(self) -> bool:
-        """Whether to solve over the description before turning to the vertices."""
-        return bool(self._newton or (self._rows and not self.regularizer.has_derivatives))
+    def _for_factor(self, factor: Polytope) -> "ExactSolver":
+        return ExactSolver(factor, self.regularizer, backend=self._backend)
 
     def _solve(self, cost: Vector, weights: Vector) -> Solution:
-        failures: dict[str, None] = {}
+        failures: defaultdict[str, list[str]] = defaultdict(list)
         for name, attempt in self._attempts(cost, weights):
             try:
                 return attempt()
             except SolverError as error:
-                failures[f"{name}: {error}"] = None
-        raise SolverError(f"no certified answer was found ({'; '.join(failures)})")
+                failures[str(error)].append(name)
+        reasons = (f"{reason} ({', '.join(names)})" for reason, names in failures.items())
+        raise SolverError(f"no certified answer was found: {'; '.join(reasons)}")
 
     def _attempts(
         self, cost: Vector, weights: Vector
@@ -128,9 +131,7 @@ class ExactSolver(Solver):
 
     def _unrefined(self, cost: Vector, weights: Vector, x: Vector, prices: Vector) -> Solution:
         assert self._rows is not None
-        full = self.polytope.bounds[0].copy()
-        full[self._free] = x
-        if not (np.isfinite(x).all() and self.polytope.contains(full)):
+        if not (np.isfinite(x).all() and self.polytope.contains(self.polytope._embedded(x))):
             raise SolverError("the conic solve ended outside the set")
         full = self._embedded(x)
         x, rows = full[self._free], self._rows

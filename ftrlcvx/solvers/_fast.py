@@ -80,8 +80,11 @@ class FastSolver(Solver):
             )
 
     def _kernel(self) -> Tracker | None:
-        """Return the kernel for a compiled loop, unless a subclass solves in its own way."""
-        return self._tracker if type(self).solve is Solver.solve else None
+        """Return the kernel for a compiled loop, unless a subclass might solve otherwise."""
+        return self._tracker if type(self) is FastSolver else None
+
+    def _for_factor(self, factor: Polytope) -> "FastSolver":
+        return FastSolver(factor, self.regularizer)
 
     def _solve(self, cost: Vector, weights: Vector) -> Solution:
         if self._tracker:

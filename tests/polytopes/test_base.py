@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import polytopes
 from polytopes import Decomposition, Description, MSet, Polytope, from_oracle, from_vertices
 
 

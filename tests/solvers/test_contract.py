@@ -173,3 +173,18 @@ def test_ties_at_a_million_are_shared_evenly_across_a_large_network(Solver):
 def test_a_series_of_costs_is_read_by_label(Solver):
     solver = Solver(polytopes.MSet(3, 1, labels=["a", "b", "c"]))
     assert solver.solve(pd.Series({"c": -50, "a": 0, "b": 0})).x.argmax() == 2
+
+
+@pytest.mark.parametrize("regularizer", [Hybrid(), NegativeEntropy()])
+def test_a_large_product_of_unlike_sets_is_solved_factor_by_factor(Solver, regularizer):
+    fork = polytopes.Paths(nx.MultiDiGraph([(0, 1), (0, 1)]), 0, 1)
+    listed = polytopes.from_vertices(np.eye(4))
+    product = polytopes.Product(polytopes.MSet(1000, 20), fork, listed)
+    solver = Solver(product, regularizer)
+    solver.solve(np.arange(1006) / 1000)
+    twin = Solver(product, regularizer)
+    twin._restore(solver._state())
+    x = solver.solve(np.ones(1006)).x
+    assert worst_error(x, np.repeat([0.02, 0.5, 0.25], [1000, 2, 4])) < 1e-7
+    assert np.array_equal(twin.solve(np.ones(1006)).x, x)
+    assert product.sample(x, np.random.default_rng(0)).sum() == 22

@@ -14,7 +14,7 @@ from ftrlcvx.solvers._generation._objective import step_objective
 from ftrlcvx.solvers._generation._unrefined import solve_unrefined
 from ftrlcvx.solvers._solution import Solution, SolverError
 from polytopes import Decomposition, Polytope
-from polytopes._arrays import Matrix, Vector, as_array
+from polytopes._arrays import Vector, as_array
 from polytopes._mixtures._mixture import Mixture, StalledError
 from polytopes._mixtures._search import MAX_ENTRIES, generate
 
@@ -36,8 +36,7 @@ class VertexRoute:
     def __init__(self, polytope: Polytope, regularizer: Regularizer) -> None:
         self._polytope = polytope
         self._regularizer = regularizer
-        lower, upper = polytope.bounds
-        self._free = np.flatnonzero(lower < upper)
+        self._free = polytope._free
         self._kept: Mixture | None = None
         self._size_checked = False
         self.problem: cp.Problem | None = None
@@ -58,9 +57,8 @@ class VertexRoute:
         refined = self._regularizer.has_derivatives
         if refined:
             mixture, gap = self._solve_refined(cost, weights, backend)
-        elif backend is None:
-            raise SolverError(f"{self._regularizer!r} has no derivatives, so it needs a back end")
         else:
+            assert backend is not None
             mixture, gap, self.problem = solve_unrefined(
                 self._regularizer, self._oracle, self._kept, cost, weights, backend
             )
@@ -114,14 +112,10 @@ class VertexRoute:
         negligible = x < NEGLIGIBLE
         x[negligible] = 0
         drawn = mixture.vertices @ negligible == 0
-        decomposition = Decomposition(mixture.weights[drawn], self._full(mixture.vertices[drawn]))
-        return Solution(self._full(x), gap, refined, decomposition)
-
-    def _full(self, points: Matrix) -> Matrix:
-        """Put the fixed coordinates back into a point, or into each row of several."""
-        full = np.tile(self._polytope.bounds[0], (*points.shape[:-1], 1))
-        full[..., self._free] = points
-        return full
+        decomposition = Decomposition(
+            mixture.weights[drawn], self._polytope._embedded(mixture.vertices[drawn])
+        )
+        return Solution(self._polytope._embedded(x), gap, refined, decomposition)
 
     def _oracle(self, price: Vector) -> Vector:
         full = np.zeros(self._polytope.dim)

@@ -29,6 +29,9 @@ _CONVERGED = 1e-10
 _ROUGHLY_CONVERGED = 0.1
 _STAGE_FACTOR = 4.0
 
+# A step within this share of the noise would change only the last digit, and is not taken.
+_LAST_DIGIT = 1 / 16
+
 # A step that changes no reduced cost by more than this share of its weight needs no line search.
 _LINEAR = 0.25
 
@@ -102,13 +105,15 @@ class DualNewton:
         for count in range(1, _MAX_STEPS):
             step = equations.direction(point)
             change = self.rows.transposed @ step
-            move = np.abs(point.compliance * change) - point.noise
+            move = np.abs(point.compliance * change)
             if not np.isfinite(move).all():
                 break
-            settled = bool((move <= tolerance * np.maximum(np.abs(point.x), NEGLIGIBLE)).all())
-            moved = point if move.max() <= 0 else self._search(point, step, change)
-            point = self._repegged(moved, settled=settled)
-            settled &= point is moved
+            enough = point.noise + tolerance * np.maximum(np.abs(point.x), NEGLIGIBLE)
+            settled = bool((move <= enough).all())
+            if not (move <= _LAST_DIGIT * point.noise).all():
+                point = self._search(point, step, change)
+            repegged = self._repegged(point, settled=settled)
+            point, settled = repegged, settled and repegged is point
             if (settled or count % _PATIENCE == 0) and not equations.resolves(point):
                 raise SolverError("the rows are too ill-conditioned near the solution")
             if settled:

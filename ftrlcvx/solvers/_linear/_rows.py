@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ftrlcvx.solvers._linear._normal import NormalEquations
 from polytopes import Description, Polytope
-from polytopes._arrays import Mask, Vector
+from polytopes._arrays import Indices, Mask, Vector
 from polytopes._kernel import kernel
 
 # The normal equations take this many products at most, about 1 GB while they are set up.
@@ -59,7 +59,7 @@ class Rows:
         disjoint: Whether the rows count disjoint groups of coordinates, as cardinality rows do.
     """
 
-    def __init__(self, description: Description, free: Mask, fixed: Vector) -> None:
+    def __init__(self, description: Description, free: Indices, fixed: Vector) -> None:
         equal, equal_sides = _restricted(description.A_eq, description.b_eq, free, fixed)
         less, less_sides = _restricted(description.A_ub, description.b_ub, free, fixed)
         can_bind = less.maximum(0).sum(axis=1) > less_sides
@@ -98,15 +98,14 @@ def rows_of(polytope: Polytope) -> Rows | None:
         return None
     description = polytope.description()
     assert description is not None
-    lower, upper = polytope.bounds
     counts = np.diff(sparse.vstack([description.A_eq, description.A_ub]).tocsc().indptr)
     if np.square(counts, dtype=np.float64).sum() / 2 > _MAX_PRODUCTS:
         return None
-    return Rows(description, lower < upper, lower)
+    return Rows(description, polytope._free, polytope.bounds[0])
 
 
 def _restricted(
-    matrix: sparse.csr_array, sides: Vector, free: Mask, fixed: Vector
+    matrix: sparse.csr_array, sides: Vector, free: Indices, fixed: Vector
 ) -> tuple[sparse.csr_array, Vector]:
     """Substitute the fixed coordinates, drop empty rows, and make each row's least entry 1."""
     sides = sides - matrix @ fixed

@@ -1,0 +1,48 @@
+"""Solving a product of sets factor by factor, so that each takes the route that suits it."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftrlcvx.solvers._solution import Solution
+from polytopes._arrays import Vector
+
+if TYPE_CHECKING:
+    from ftrlcvx.solvers._base import Solver
+
+
+class FactorRoute:
+    """One solver per factor. The objective is separable, so their answers join into the answer."""
+
+    def __init__(self, solvers: list["Solver"]) -> None:
+        self.solvers = solvers
+        self._cuts = np.cumsum([solver.polytope.dim for solver in solvers])[:-1]
+
+    def solve(self, cost: Vector, weights: Vector) -> Solution:
+        """Return the factors' solutions, joined."""
+        parts = zip(self.solvers, *(np.split(v, self._cuts) for v in (cost, weights)), strict=True)
+        solutions = [solver.solve(*arguments) for solver, *arguments in parts]
+        for solver, solution in zip(self.solvers, solutions, strict=True):
+            if solution.decomposition is not None:
+                solver.polytope._remember(solution.x, solution.decomposition)
+        return Solution(
+            np.concatenate([solution.x for solution in solutions]),
+            sum(solution.gap for solution in solutions),
+            all(solution.refined for solution in solutions),
+        )
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """Return each solver's state, under its number."""
+        return {
+            f"{number}.{name}": array
+            for number, solver in enumerate(self.solvers)
+            for name, array in solver._state().items()
+        }
+
+    def restore(self, state: dict[str, NDArray[Any]]) -> None:
+        """Go back to what `state` returned."""
+        for number, solver in enumerate(self.solvers):
+            prefix = f"{number}."
+            own = {name: array for name, array in state.items() if name.startswith(prefix)}
+            solver._restore({name.removeprefix(prefix): array for name, array in own.items()})
