@@ -3,6 +3,7 @@
 from polytopes._base import Polytope
 from polytopes._cardinality import AtMost, Hypercube, MSet
 from polytopes._check import check
+from polytopes._check_report import CheckReport, Counterexample
 from polytopes._constraints import from_constraints
 from polytopes._cvxpy import from_cvxpy
 from polytopes._decomposition import Decomposition
@@ -10,7 +11,7 @@ from polytopes._description import Description
 from polytopes._errors import OracleError, OutsideError
 from polytopes._files import read_graph
 from polytopes._matchings import Matchings
-from polytopes._model import read_model
+from polytopes._model import Model, read_model
 from polytopes._oracle import from_oracle
 from polytopes._paths import Paths
 from polytopes._product import Product
@@ -20,11 +21,14 @@ from polytopes._vertices import from_vertices
 
 __all__ = [
     "AtMost",
+    "CheckReport",
+    "Counterexample",
     "Decomposition",
     "Description",
     "Hypercube",
     "MSet",
     "Matchings",
+    "Model",
     "OracleError",
     "OutsideError",
     "Paths",

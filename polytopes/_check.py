@@ -5,15 +5,16 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from polytopes._arrays import Matrix, Vector, as_count
-from polytopes._base import Polytope
+from polytopes._base import Polytope, as_polytope
+from polytopes._binomial import misfit
 from polytopes._check_report import CheckReport, Counterexample
 from polytopes._errors import OutsideError
 from polytopes._highs import Optimizer
 from polytopes._labels import as_labels
 from polytopes._program import Program
+from polytopes._seeds import Seed, as_generator
 from polytopes._tolerances import NOISE, TIME_LIMIT
 
 # How much worse than another an optimal action may be, relative to the largest cost. Exact oracles
@@ -27,7 +28,9 @@ _FALSE_ALARM = 1e-9
 _MIXTURES = (1, 3, 12)
 
 
-def check(polytope: Polytope, *, costs: int = 120, draws: int = 300, seed: int = 0) -> CheckReport:
+def check(
+    polytope: Polytope, *, trials: int = 120, draws: int = 300, seed: Seed = 0
+) -> CheckReport:
     """Look for a counterexample to what an action set promises.
 
     In turn: the oracle answers with 0/1 vectors; no answer is beaten by another of its answers;
@@ -36,37 +39,36 @@ def check(polytope: Polytope, *, costs: int = 120, draws: int = 300, seed: int =
 
     Args:
         polytope: The set. Use a small instance, since the oracle is called thousands of times.
-        costs: How many cost vectors to try.
+        trials: How many cost vectors to try.
         draws: How many actions to draw at each of three points.
-        seed: Fixes the costs, the points and the draws.
+        seed: For the costs, points and draws; anything that `numpy.random.default_rng` takes.
 
     Examples:
         >>> from polytopes import MSet, from_oracle
         >>> check(MSet(5, 2)).passed
         True
         >>> dearest = from_oracle(lambda cost: np.eye(3)[cost.argmax()], 3)
-        >>> check(dearest).counterexample.subject
+        >>> check(dearest).findings[0].kind
         'oracle'
     """
-    if not isinstance(polytope, Polytope):
-        raise TypeError(f"polytope must be a Polytope, not a {type(polytope).__name__}")
-    checker = _Checker(polytope, np.random.default_rng(seed))
-    count, draws = as_count(costs, "costs", least=1), as_count(draws, "draws", least=1)
+    trials, draws = as_count(trials, "trials", least=1), as_count(draws, "draws", least=1)
+    checker = _Checker(as_polytope(polytope), as_generator(seed))
     stages: dict[str, Callable[[], None]] = {
-        "oracle": partial(checker.oracle, count),
+        "oracle": partial(checker.oracle, trials),
         "bounds": checker.bounds,
         "description": checker.description,
         "decompose": checker.decompose,
         "sample": partial(checker.sample, draws),
     }
-    for subject, stage in stages.items():
+    findings = []
+    for kind, stage in stages.items():
         try:
             stage()
         except Exception as error:
             cause = str(error) if isinstance(error, _Failure) else f"it raised {error!r}"
-            counterexample = Counterexample(subject, cause, checker.input)
-            return CheckReport(repr(polytope), checker.fixed, counterexample)
-    return CheckReport(repr(polytope), checker.fixed, None)
+            findings.append(Counterexample(kind=kind, message=cause, input=checker.input))
+            break
+    return CheckReport(subject=repr(polytope), findings=tuple(findings), fixed=checker.fixed)
 
 
 class _Failure(Exception):
@@ -153,17 +155,20 @@ class _Checker:
             self._require_actions(mixture.vertices)
             errors = np.abs(mixture.mean - x)
             if errors.max() > NOISE:
-                raise _Failure(self._wrong_mean(mixture.mean, x, errors.argmax()))
+                i = errors.argmax()
+                raise _Failure(
+                    f"coordinate {self.polytope.labels[i]!r} has the mean {mixture.mean[i]:.6g}, "
+                    f"not {x[i]:.6g}"
+                )
 
     def sample(self, draws: int) -> None:
         for x in self._points():
-            drawn = np.array([self.polytope.sample(x.copy(), self.rng) for _ in range(draws)])
+            answers = (self.polytope.sample(x.copy(), self.rng) for _ in range(draws))
+            drawn = np.array([self.polytope._vector(answer, "a draw") for answer in answers])
             self._require_actions(np.unique(drawn, axis=0))
-            mean = drawn.mean(axis=0)
-            # By Chernoff's bound, a frequency this far out has a chance below exp(-surprise).
-            surprise = draws * (special.rel_entr(mean, x) + special.rel_entr(1 - mean, 1 - x))
-            if surprise.max() > np.log(2 * x.size / _FALSE_ALARM):
-                raise _Failure(f"over {draws} draws {self._wrong_mean(mean, x, surprise.argmax())}")
+            if found := misfit(drawn.sum(axis=0), draws, x, _FALSE_ALARM / x.size):
+                i, words = found
+                raise _Failure(f"coordinate {self.polytope.labels[i]!r} {words}")
 
     def _points(self) -> Iterator[Vector]:
         for size in _MIXTURES:
@@ -174,11 +179,8 @@ class _Checker:
 
     def _require_actions(self, vectors: Matrix) -> None:
         for vector in vectors:
-            if not np.array_equal(self.polytope._vertex(1 - 2 * vector), vector):
+            if not self.polytope._is_action(vector):
                 raise _Failure(f"it gives {vector.tolist()}, which is not an action")
-
-    def _wrong_mean(self, mean: Vector, x: Vector, i: np.intp) -> str:
-        return f"coordinate {self.polytope.labels[i]!r} has the mean {mean[i]:.6g}, not {x[i]:.6g}"
 
     def _show(self, action: Vector) -> str:
         return f"{{{', '.join(repr(self.polytope.labels[i]) for i in np.flatnonzero(action))}}}"

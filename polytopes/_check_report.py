@@ -4,54 +4,52 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from polytopes._arrays import Vector
+from polytopes._outcome import Outcome, Verdict
 
 # How many fixed coordinates a printed report lists.
 _SHOWN = 10
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Counterexample:
     """A case in which a set breaks a promise.
 
     Attributes:
-        subject: What failed: "oracle", "bounds", "description", "decompose" or "sample".
+        kind: What failed: "oracle", "bounds", "description", "decompose" or "sample".
         message: What went wrong.
         input: The cost or the point that shows it, if there is one.
     """
 
-    subject: str
+    kind: str
     message: str
     input: Vector | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class CheckReport:
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CheckReport(Outcome):
     """The result of `check`. It is true if the set passed, and it reads well when printed.
 
     Attributes:
-        name: The set that was checked.
+        subject: The action set.
+        findings: What was wrong. `check` stops at the first failure, so there is at most one.
         fixed: The coordinates that have one value in every action, as label: value.
-        counterexample: The first failure, or None.
     """
 
-    name: str
+    subject: str
+    findings: tuple[Counterexample, ...]
     fixed: dict[Hashable, int]
-    counterexample: Counterexample | None
 
     @property
-    def passed(self) -> bool:
-        """Whether no counterexample was found."""
-        return self.counterexample is None
-
-    def __bool__(self) -> bool:
-        return self.passed
+    def verdict(self) -> Verdict:
+        """Either "passed" or "failed"."""
+        return "failed" if self.findings else "passed"
 
     def __repr__(self) -> str:
-        lines = [f"{self.name} {'passed' if self.passed else 'FAILED'}"]
-        if failure := self.counterexample:
-            lines.append(f"  {failure.subject}: {failure.message}")
-            if failure.input is not None:
-                lines.append(f"  input: {failure.input.tolist()}")
+        lines = [f"{self.subject} {'passed' if self.passed else 'FAILED'}"]
+        for finding in self.findings:
+            lines.append(f"  {finding.kind}: {finding.message}")
+            if finding.input is not None:
+                lines.append(f"  input: {finding.input.tolist()}")
         if self.fixed:
             items = [f"{label!r} = {value}" for label, value in self.fixed.items()]
             more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""

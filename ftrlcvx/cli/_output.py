@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ftrlcvx._output._atomic import replacing
+from ftrlcvx._output._figures import new_figure
+from ftrlcvx._output._tables import aligned as aligned
 from ftrlcvx.experiments._columns import spell
-from ftrlcvx.experiments._plots import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,9 +22,9 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse a file that could not be written, or that is one of the inputs."""
     if path.exists():
         if any(path.samefile(source) for source in inputs):
-            raise ValueError(f"writing {path} would overwrite an input. Choose another --out")
+            raise ValueError(f"writing {path} would overwrite an input. Choose another name")
         if not (path.is_file() and os.access(path, os.W_OK)):
-            raise ValueError(f"{path} exists and cannot be overwritten. Choose another --out")
+            raise ValueError(f"{path} exists and cannot be overwritten. Choose another name")
     try:
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:
@@ -50,8 +51,13 @@ def figure_saved_as(path: Path, width: float, height: float) -> Iterator["Figure
     ):
         figure = new_figure(width, height)
         yield figure
-        with replacing(path) as file:
-            figure.savefig(file, format=path.suffix[1:].lower())
+        save_figure(figure, path)
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Write a figure in the format that its file's name ends in."""
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower())
 
 
 def amount(value: float) -> str:
@@ -62,12 +68,3 @@ def amount(value: float) -> str:
 def route_text(nodes: Sequence[Hashable]) -> str:
     """Write a path by its nodes."""
     return " > ".join(map(spell, nodes))
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Lay out a table whose first column holds names, and the others numbers."""
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return [
-        "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-        for name, *cells in rows
-    ]

@@ -5,7 +5,9 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from ftrlcvx.cli._output import aligned, check_output
+from ftrlcvx._output._atomic import replacing
+from ftrlcvx._output._tables import aligned
+from ftrlcvx.cli._output import check_output, save_figure
 from ftrlcvx.experiments import _paper, compare
 
 _QUICK_HORIZON = 10**5
@@ -76,8 +78,9 @@ def reproduce(
     table = _paper.table(results)
     for setting in results:
         click.echo("\n".join([*_lines(setting, table[table["environment"] == setting]), ""]))
-    table.to_csv(table_path, index=False)
-    _paper.figure(results).savefig(figure_path)
+    with replacing(table_path) as file:
+        table.to_csv(file, index=False)
+    save_figure(_paper.figure(results), figure_path)
     click.echo(f"Saved {figure_path} and {table_path}")
 
 

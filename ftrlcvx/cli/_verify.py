@@ -2,22 +2,32 @@
 
 import ast
 import contextlib
+import inspect
 import pkgutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ftrlcvx import verification
+from ftrlcvx._output._atomic import replacing
 from ftrlcvx.cli._errors import NO_ANSWER
+from ftrlcvx.cli._output import check_figure, check_output, save_figure
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.verification._display import printable
 from polytopes import Polytope
 
 EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": NO_ANSWER}
-OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+def _passed_on(name: str, kind: type, text: str) -> Callable[[Callable[..., None]], Any]:
+    """Return the option for an argument of the library's `verify`, with that one's default."""
+    default = inspect.signature(verification.verify).parameters[name].default
+    flag = f"--{name.replace('_', '-')}"
+    return click.option(flag, type=kind, default=default, show_default=True, help=text)
 
 
 @click.command()
@@ -35,12 +45,12 @@ OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
     show_default=True,
     help='A built-in one, such as "Hybrid(gamma=0.5)", or MODULE:NAME of your own.',
 )
-@click.option("--seed", type=int, help="Decides the costs.  [default: 0]")
-@click.option("--horizon", type=float, help="Try costs up to this round's.  [default: 1e7]")
-@click.option("--max-error", type=float, help="Relative, per coordinate.  [default: 1e-7]")
-@click.option("--max-violation", type=float, help="Of the set's constraints.  [default: 1e-7]")
-@click.option("--max-excess", type=float, help="Of the objective, relative.  [default: 1e-6]")
-@click.option("--negligible", type=float, help="Values this small count as 0.  [default: 1e-100]")
+@_passed_on("seed", int, "Decides the costs.")
+@_passed_on("horizon", float, "Try costs up to this round's.")
+@_passed_on("max_error", float, "Relative, per coordinate.")
+@_passed_on("max_violation", float, "Of the set's constraints.")
+@_passed_on("max_excess", float, "Of the objective, relative.")
+@_passed_on("negligible", float, "Values this small count as 0.")
 @click.option("--plot", type=OUTPUT, help="Save a plot of error against the size of the cost.")
 @click.option("--reproduction", type=OUTPUT, help="Save the code that reruns the worst case.")
 def verify(
@@ -62,16 +72,33 @@ def verify(
     polytope = _build(action_set, Polytope, "polytopes", "--set")
     psi = _build(regularizer, Regularizer, "ftrlcvx.regularizers", "--regularizer")
     solve = _load_candidate(candidate, polytope, psi)
-    given = {name: value for name, value in options.items() if value is not None}
+    _check_outputs(plot, reproduction, _sources(candidate, action_set, regularizer))
 
-    report = verification.verify(solve, polytope, psi, progress=sys.stderr.isatty(), **given)
+    report = verification.verify(solve, polytope, psi, progress=sys.stderr.isatty(), **options)
 
     click.echo(report)
     if reproduction and report.reproduction:
-        reproduction.write_text(f"{report.reproduction}\n", encoding="utf-8")
+        with replacing(reproduction) as file:
+            file.write(f"{report.reproduction}\n".encode())
     if plot:
-        report.plot().savefig(plot, dpi=150)
+        save_figure(report.plot(), plot)
     sys.exit(EXIT_CODES[report.verdict])
+
+
+def _check_outputs(plot: Path | None, reproduction: Path | None, sources: list[Path]) -> None:
+    if plot:
+        check_figure(plot, sources)
+    if reproduction:
+        check_output(reproduction, sources)
+    if plot and reproduction and plot.resolve() == reproduction.resolve():
+        raise ValueError(f"--plot and --reproduction both name {plot}")
+
+
+def _sources(*texts: str) -> list[Path]:
+    """Return the files of the modules that were loaded for these `MODULE:NAME`s."""
+    modules = (sys.modules.get(text.partition(":")[0].strip()) for text in texts)
+    files = (getattr(module, "__file__", None) for module in modules)
+    return [Path(file) for file in files if file and Path(file).is_file()]
 
 
 def _load_candidate(text: str, polytope: Polytope, regularizer: Regularizer) -> Any:

@@ -1,4 +1,4 @@
-"""Drawing: the palette, regret curves and legends. Nothing here touches pyplot's global state."""
+"""Drawing: regret curves and legends. Nothing here touches pyplot's global state."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ftrlcvx._output._figures import PALETTE as PALETTE
+from ftrlcvx._output._figures import new_figure as new_figure
 from ftrlcvx.experiments._statistics import confidence_interval
 
 if TYPE_CHECKING:
@@ -15,16 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which stay apart under colour blindness, less the faint yellow.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", ":")
-
-
-def new_figure(width: float = 6.4, height: float = 4.2) -> Figure:
-    """Return an empty figure, sized in inches."""
-    from matplotlib.figure import Figure
-
-    return Figure(figsize=(width, height), dpi=150, layout="constrained")
 
 
 def axes_or_new(ax: Axes | None) -> tuple[Figure, Axes]:

@@ -5,6 +5,7 @@ from ftrlcvx.verification._outcome import assert_passed
 from ftrlcvx.verification._report import Report
 from ftrlcvx.verification._sampler import verify_sampler
 from ftrlcvx.verification._sampler_report import SamplerCheck, SamplerReport
+from ftrlcvx.verification._tolerances import Tolerances
 from ftrlcvx.verification._verify import verify
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Report",
     "SamplerCheck",
     "SamplerReport",
+    "Tolerances",
     "assert_passed",
     "verify",
     "verify_sampler",

@@ -12,7 +12,8 @@ import numpy as np
 
 from ftrlcvx.solvers import Solution
 from ftrlcvx.verification._findings import Finding
-from polytopes._arrays import Vector, as_vector, frozen
+from polytopes import Polytope
+from polytopes._arrays import Vector, frozen
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +28,14 @@ class Reply:
 class Caller:
     """Calls a function from vectors to vectors, and keeps track of its side effects."""
 
-    def __init__(self, function: Callable[..., Any], name: str) -> None:
+    def __init__(self, function: Callable[..., Any], name: str, polytope: Polytope) -> None:
         if isinstance(function, type) or not callable(function):
             raise TypeError(
                 f"{name} must be a function or a bound method, not {reprlib.repr(function)}"
             )
         self._function = function
         self._name = name
+        self._polytope = polytope
         self._last_result: Any = None
         self._last_x: Vector | None = None
         self._changes_argument = False
@@ -45,17 +47,18 @@ class Caller:
         try:
             result = self._function(argument, *others)
         except (Exception, SystemExit) as error:
-            return Reply(None, Finding("raised", _explain(error)), time.perf_counter() - start)
+            seconds = time.perf_counter() - start
+            return Reply(None, Finding(kind="raised", message=_explain(error)), seconds)
         seconds = time.perf_counter() - start
 
         if isinstance(result, Solution):
             result = result.x
         if result is None:
-            return Reply(None, Finding("malformed", "it returned None"), seconds)
+            return Reply(None, Finding(kind="malformed", message="it returned None"), seconds)
         try:
-            x = frozen(as_vector(result, vector.size, "the answer"))
+            x = frozen(self._polytope._vector(result, "the answer"))
         except Exception as error:  # Converting a foreign array runs foreign code.
-            return Reply(None, Finding("malformed", str(error)), seconds)
+            return Reply(None, Finding(kind="malformed", message=str(error)), seconds)
 
         self._changes_argument |= not np.array_equal(argument, vector)
         if isinstance(self._last_result, np.ndarray) and self._last_x is not None:

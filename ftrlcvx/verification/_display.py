@@ -4,18 +4,18 @@ import html
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
+from ftrlcvx._output._figures import GREEN, ORANGE, VERMILION
+from ftrlcvx._output._tables import aligned
 from polytopes._arrays import Vector
-
-Verdict: TypeAlias = Literal["passed", "failed", "inconclusive"]
+from polytopes._outcome import Verdict
 
 WIDTH = 100
 # Longer code would push the findings off a terminal's screen.
 MOST_CODE_LINES = 40
 # A user's exception or label can be of any length.
 LONGEST_TEXT = 500
-COLOURS: dict[Verdict, str] = {"passed": "#009e73", "failed": "#d55e00", "inconclusive": "#e69f00"}
+COLOURS: dict[Verdict, str] = {"passed": GREEN, "failed": VERMILION, "inconclusive": ORANGE}
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,10 @@ class Page:
 
     def text(self) -> str:
         """Return the page for a terminal."""
-        blocks = [_wrap(f"{self.verdict.upper()}: {self.headline}", ""), _align(self.table)]
+        blocks = [
+            _wrap(f"{self.verdict.upper()}: {self.headline}", ""),
+            "\n".join(aligned(self.table)),
+        ]
         for title, items in self.sections.items():
             if items:
                 blocks.append("\n".join([f"{title}:", *(_wrap(item, "- ") for item in items)]))
@@ -93,14 +96,6 @@ def _wrap(text: str, bullet: str) -> str:
         initial_indent=bullet,
         subsequent_indent=" " * len(bullet),
         break_on_hyphens=False,
-    )
-
-
-def _align(table: Sequence[Sequence[str]]) -> str:
-    first, *others = (max(map(len, column)) for column in zip(*table, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, others)]).rstrip()
-        for name, *cells in table
     )
 
 

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from polytopes import Description, Polytope
+from polytopes import Polytope
 from polytopes._arrays import Vector
+from polytopes._description import row_sizes, stacked
+from polytopes._hull import Hull
 from polytopes._mixtures._mixture import Mixture, StalledError
 from polytopes._projection import nearest
 
@@ -16,7 +18,8 @@ class Feasibility:
     def __init__(self, polytope: Polytope, allowed: float) -> None:
         self._polytope = polytope
         self._allowed = allowed
-        self._description = polytope.description()
+        if (description := polytope.description()) is not None:
+            self._rows, self._sides = stacked(description)
         self._mixture: Mixture | None = None
 
     def violation(self, x: Vector, exact: Vector | None) -> tuple[float, str]:
@@ -29,32 +32,23 @@ class Feasibility:
             float(abs(x[i] - clipped[i])),
             f"coordinate {label!r} must lie in [{lower[i]:g}, {upper[i]:g}], but is {x[i]:.10g}.",
         )
-        if self._description is None:
-            other = self._distance(clipped, exact)
-        else:
-            other = self._worst_row(self._description, clipped)
+        hull = self._polytope._hull
+        other = self._distance(clipped, exact) if hull is None else self._worst_row(hull, clipped)
         return bound if bound[0] >= other[0] else other
 
-    def _worst_row(self, description: Description, x: Vector) -> tuple[float, str]:
+    def _worst_row(self, hull: Hull, x: Vector) -> tuple[float, str]:
         """Rows are measured against their terms, so relative errors of e give at most e."""
-        worst = (0.0, "")
-        for equality, rows, sides in (
-            (True, description.A_eq, description.b_eq),
-            (False, description.A_ub, description.b_ub),
-        ):
-            if not sides.size:
-                continue
-            values = rows @ x
-            sizes = np.maximum(abs(rows) @ x, abs(rows).max(axis=1).toarray().ravel())
-            misses = abs(values - sides) if equality else values - sides
-            misses /= np.where(sizes > 0, sizes, 1)
-            row = int(misses.argmax())
-            words = (
-                f"{self._polytope._row_name(equality, row)} must be "
-                f"{'' if equality else 'at most '}{sides[row]:.10g}, but is {values[row]:.10g}."
-            )
-            worst = max(worst, (float(misses[row]), words))
-        return worst
+        terms = abs(self._rows) @ x / row_sizes(self._rows)
+        misses = hull.violations(x) / np.maximum(terms, 1)
+        if not misses.any():
+            return 0.0, ""
+        row = int(misses.argmax())
+        equality = row < hull.equalities
+        name = self._polytope._row_name(equality, row if equality else row - hull.equalities)
+        return float(misses[row]), (
+            f"{name} must be {'' if equality else 'at most '}{self._sides[row]:.10g}, "
+            f"but is {(self._rows @ x)[row]:.10g}."
+        )
 
     def _distance(self, x: Vector, exact: Vector | None) -> tuple[float, str]:
         """Projecting takes many oracle calls, which an x next to the exact answer can spare."""

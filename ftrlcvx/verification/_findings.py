@@ -10,7 +10,7 @@ Kind: TypeAlias = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """One thing that was wrong with an answer.
 
@@ -24,7 +24,7 @@ class Finding:
     message: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Check:
     """One call of a candidate solver, and how it was judged. What was not measured is NaN.
 

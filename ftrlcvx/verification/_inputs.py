@@ -1,15 +1,19 @@
 """Checking the vectors that users ask to have tried."""
 
-from numpy.typing import ArrayLike
+from typing import Any
 
-from polytopes._arrays import Vector, as_array, as_vector
+from polytopes import Polytope
+from polytopes._arrays import Vector
+from polytopes._labels import rows_by_label
 
 
-def as_rows(values: ArrayLike, dim: int, name: str) -> list[Vector]:
-    """Return one or more new vectors of `dim` finite floats."""
-    rows = as_array(values, name)
-    if rows.ndim != 2 or not len(rows):
-        raise ValueError(
-            f"{name} must hold one or more rows of {dim} numbers, but its shape is {rows.shape}"
-        )
-    return [as_vector(row, dim, f"{name}[{index}]") for index, row in enumerate(rows)]
+def as_rows(table: Any, polytope: Polytope, name: str) -> list[Vector]:
+    """Return one or more new vectors. A frame, or a row that has labels, is read by label."""
+    if not (isinstance(table, list | tuple) and any(hasattr(row, "keys") for row in table)):
+        table = rows_by_label(table, polytope.labels, name)
+        if table.ndim != 2 or not len(table):
+            raise ValueError(
+                f"{name} must hold one or more rows of {polytope.dim} numbers, "
+                f"but its shape is {table.shape}"
+            )
+    return [polytope._vector(row, f"{name}[{index}]") for index, row in enumerate(table)]

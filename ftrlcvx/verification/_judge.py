@@ -7,6 +7,7 @@ import numpy as np
 
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE, relative_error
+from ftrlcvx.solvers._tolerances import ROUNDING
 from ftrlcvx.verification._calls import Reply
 from ftrlcvx.verification._feasibility import Feasibility
 from ftrlcvx.verification._findings import Check, Finding
@@ -14,9 +15,6 @@ from ftrlcvx.verification._tolerances import Tolerances
 from ftrlcvx.verification._trials import Trial
 from polytopes import Polytope
 from polytopes._arrays import Vector
-
-# What adding and subtracting a few costs can lose in float64, relative to the largest of them.
-COST_ROUNDING = 16 * np.finfo(np.float64).eps
 
 
 class Judge:
@@ -41,27 +39,27 @@ class Judge:
             if x is not None and solution is not None and solution.refined:
                 error, where = self._error(trial.cost, x, solution.x)
                 if error > allowed.max_error:
-                    findings.append(Finding("inaccurate", where))
+                    findings.append(Finding(kind="inaccurate", message=where))
             if x is not None:
                 outside, where = self._feasibility.violation(x, exact)
                 if outside > allowed.max_violation:
-                    findings.append(Finding("infeasible", where))
+                    findings.append(Finding(kind="infeasible", message=where))
             if x is not None and exact is not None:
                 excess, where = self._excess(trial.cost, x, exact)
                 if excess > allowed.max_excess:
-                    findings.append(Finding("suboptimal", where))
+                    findings.append(Finding(kind="suboptimal", message=where))
 
         return Check(
-            trial.family,
-            trial.cost,
-            x,
-            exact,
-            error,
-            outside,
-            excess,
-            tuple(findings),
-            reply.seconds,
-            trial.seconds,
+            family=trial.family,
+            cost=trial.cost,
+            x=x,
+            exact=exact,
+            error=error,
+            violation=outside,
+            excess=excess,
+            findings=tuple(findings),
+            seconds=reply.seconds,
+            exact_seconds=trial.seconds,
         )
 
     def doubts(self, trials: Sequence[Trial], checks: Sequence[Check]) -> list[str]:
@@ -100,7 +98,7 @@ class Judge:
         doubtful = np.flatnonzero((errors > ACCURACY) & self._free & (x >= 0) & (x <= 1))
         if doubtful.size:
             shift = self._slope(x[doubtful]) - self._slope(exact[doubtful])
-            errors[doubtful[abs(shift) <= COST_ROUNDING * abs(cost).max()]] = 0
+            errors[doubtful[abs(shift) <= ROUNDING * abs(cost).max()]] = 0
         i = errors.argmax()
         size = f"a relative error of {errors[i]:.2g}" if exact[i] else "so no probability at all"
         return float(errors[i]), (

@@ -1,28 +1,16 @@
-"""What the reports on solvers and on samplers have in common."""
+"""Showing a report, and asserting that it passed."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
-from ftrlcvx.verification._display import Page, Verdict
+from ftrlcvx.verification._display import Page
+from polytopes._outcome import Outcome
 
 
-class Outcome(ABC):
-    """A report that prints itself in a terminal and in a notebook, and is true if it passed."""
-
-    @property
-    @abstractmethod
-    def verdict(self) -> Verdict:
-        """One of "passed", "failed" and "inconclusive"."""
+class PagedOutcome(Outcome):
+    """A report that prints itself in a terminal and in a notebook."""
 
     @abstractmethod
     def _page(self) -> Page: ...
-
-    @property
-    def passed(self) -> bool:
-        """Whether everything could be judged, and nothing was wrong."""
-        return self.verdict == "passed"
-
-    def __bool__(self) -> bool:
-        return self.passed
 
     def __repr__(self) -> str:
         return self._page().text()
@@ -35,7 +23,7 @@ def assert_passed(report: Outcome) -> None:
     """Raise an AssertionError that holds the whole report, unless the report passed.
 
     Args:
-        report: The result of `verify` or `verify_sampler`.
+        report: The result of `verify`, `verify_sampler` or `polytopes.check`.
 
     Example:
         >>> from ftrlcvx.verification import verify_sampler
@@ -47,7 +35,8 @@ def assert_passed(report: Outcome) -> None:
     __tracebackhide__ = True  # pytest then points at the caller's line.
     if not isinstance(report, Outcome):
         raise TypeError(
-            f"report must come from verify or verify_sampler, not be a {type(report).__name__}"
+            "report must come from verify, verify_sampler or polytopes.check, "
+            f"not be a {type(report).__name__}"
         )
     if not report.passed:
         raise AssertionError(str(report))

@@ -7,19 +7,20 @@ from itertools import cycle
 import numpy as np
 from matplotlib.figure import Figure
 
+from ftrlcvx._output._figures import BLACK, PALETTE, VERMILION, new_figure
 from ftrlcvx.verification._findings import Check
 
 # Errors beyond these are drawn on them: below lies rounding, and a log axis has no place for 0.
 LEAST_ERROR = 1e-16
 GREATEST_ERROR = 1e16
-# Okabe and Ito's colours, which colour-blind readers can tell apart, each with its own marker.
-COLOURS = ("#000000", "#0072b2", "#009e73", "#d55e00", "#56b4e9", "#e69f00", "#cc79a7", "#999999")
+# There are eight families of costs, so grey joins the palette. Each has its own marker too.
+COLOURS = (*PALETTE, "0.6")
 MARKERS = "soD^vP<>"
 
 
 def plot_errors(checks: Sequence[Check], max_error: float, title: str) -> Figure:
     """Return a figure with one point for each call."""
-    figure = Figure(figsize=(9, 4.5), layout="constrained")
+    figure = new_figure(9, 4.5)
     axes = figure.subplots()
     axes.set_xscale("symlog", linthresh=1, linscale=0.5)
     axes.set_yscale("log")
@@ -35,8 +36,8 @@ def plot_errors(checks: Sequence[Check], max_error: float, title: str) -> Figure
     unanswered = [check.size for check in checks if check.x is None]
     unjudged = [check.size for check in checks if check.x is not None and math.isnan(check.error)]
     for sizes, height, marker, colour, label in (
-        (unanswered, 1, "x", "#d55e00", "no usable answer"),
-        (unjudged, 0, "|", "#000000", "no exact answer"),
+        (unanswered, 1, "x", VERMILION, "no usable answer"),
+        (unjudged, 0, "|", BLACK, "no exact answer"),
     ):
         if sizes:
             axes.plot(

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from ftrlcvx.verification._display import Page, Verdict, printable
+from ftrlcvx.verification._display import Page, printable
 from ftrlcvx.verification._findings import Check, Finding
-from ftrlcvx.verification._outcome import Outcome
+from ftrlcvx.verification._outcome import PagedOutcome
 from ftrlcvx.verification._tolerances import Tolerances
+from polytopes._outcome import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 MEASURES = {"inaccurate": "error", "infeasible": "violation", "suboptimal": "excess"}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Report(Outcome):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Report(PagedOutcome):
     """What `verify` found. Print it, or leave it at the end of a notebook cell.
 
     Attributes:

@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ftrlcvx.solvers import ExactSolver
-from ftrlcvx.verification._binomial import accepted_counts
 from ftrlcvx.verification._calls import Caller
 from ftrlcvx.verification._findings import Finding
 from ftrlcvx.verification._inputs import as_rows
 from ftrlcvx.verification._sampler_report import SamplerCheck, SamplerReport
 from polytopes import Polytope
 from polytopes._arrays import Vector, as_count, as_real, frozen
+from polytopes._base import as_polytope
+from polytopes._binomial import accepted_counts, misfit
+from polytopes._seeds import Seed, as_generator
 
 # Distinct draws whose membership is remembered, since asking may take an integer program.
 REMEMBERED_ACTIONS = 4096
@@ -24,7 +26,7 @@ def verify_sampler(
     sampler: Callable[[Vector, np.random.Generator], ArrayLike],
     polytope: Polytope,
     *,
-    seed: int = 0,
+    seed: Seed = 0,
     points: ArrayLike | None = None,
     draws: int = 5000,
     false_alarm: float = 1e-6,
@@ -36,11 +38,13 @@ def verify_sampler(
     however the coordinates of one draw depend on each other.
 
     Args:
-        sampler: `sampler(x, rng)` returns a 0/1 vector, drawn with a numpy Generator.
+        sampler: `sampler(x, rng)` returns a 0/1 vector, drawn with a numpy Generator. A mapping
+            or a Series is read by label.
         polytope: The action set.
-        seed: Decides the points and the generators.
+        seed: For the points and the draws; anything that `numpy.random.default_rng` takes.
         points: Points of the polytope, one per row, to try instead of the standard ones: FTRL
-            steps from round 1 to round 1e7, a vertex, and a mixture of two vertices.
+            steps from round 1 to round 1e7, a vertex, and a mixture of two vertices. A DataFrame's
+            columns are matched to the labels.
         draws: How many draws to take at each point. Four times as many show half the bias.
         false_alarm: The probability, at most, that a correct sampler fails.
 
@@ -51,32 +55,40 @@ def verify_sampler(
         >>> verify_sampler(toss, MSet(4, 2), points=[[0.5] * 4]).findings[0].kind
         'not an action'
     """
-    caller = Caller(sampler, "sampler")
-    if not isinstance(polytope, Polytope):
-        raise TypeError(f"polytope must be a Polytope, not a {type(polytope).__name__}")
-    seed, draws = as_count(seed, "seed"), as_count(draws, "draws", least=1)
+    caller = Caller(sampler, "sampler", as_polytope(polytope))
+    rng, draws = as_generator(seed), as_count(draws, "draws", least=1)
     false_alarm = as_real(false_alarm, "false_alarm")
     if not 0 < false_alarm < 1:
         raise ValueError(f"false_alarm must lie between 0 and 1, not {false_alarm}")
-    named = _standard_points(polytope, seed) if points is None else _given_points(polytope, points)
+    named = _standard_points(polytope, rng) if points is None else _given_points(polytope, points)
 
     @functools.lru_cache(REMEMBERED_ACTIONS)
     def is_action(packed: bytes) -> bool:
-        return polytope.contains(np.unpackbits(np.frombuffer(packed, np.uint8), count=polytope.dim))
+        ones = np.unpackbits(np.frombuffer(packed, np.uint8), count=polytope.dim)
+        return polytope._is_action(ones.astype(np.float64))
 
     level = false_alarm / (len(named) * polytope.dim)
     checks = []
-    for index, (name, x) in enumerate(named.items(), start=1):
-        rng = np.random.default_rng((seed, index))
-        counts, taken, finding = _draw(caller, x, rng, draws, is_action)
-        finding = finding or _bias(polytope, x, counts, draws, level)
-        checks.append(SamplerCheck(name, frozen(x), (seed, index), taken, frozen(counts), finding))
+    for name, x in named.items():
+        own_seed = int(rng.integers(2**63))
+        counts, taken, finding = _draw(caller, x, as_generator(own_seed), draws, is_action)
+        checks.append(
+            SamplerCheck(
+                name=name,
+                x=frozen(x),
+                seed=own_seed,
+                draws=taken,
+                counts=frozen(counts),
+                finding=finding or _bias(polytope, x, counts, draws, level),
+            )
+        )
     notes = (_sensitivity(draws, level), *caller.side_effects())
-    return SamplerReport(repr(polytope), tuple(checks), false_alarm, notes)
+    return SamplerReport(
+        subject=repr(polytope), checks=tuple(checks), false_alarm=false_alarm, notes=notes
+    )
 
 
-def _standard_points(polytope: Polytope, seed: int) -> dict[str, Vector]:
-    rng = np.random.default_rng(seed)
+def _standard_points(polytope: Polytope, rng: np.random.Generator) -> dict[str, Vector]:
     solver = ExactSolver(polytope)
     points = {
         f"round {t:,}": solver.solve(math.sqrt(t - 1) * rng.uniform(-1, 1, polytope.dim)).x
@@ -88,7 +100,7 @@ def _standard_points(polytope: Polytope, seed: int) -> dict[str, Vector]:
 
 
 def _given_points(polytope: Polytope, points: ArrayLike) -> dict[str, Vector]:
-    named = {f"points[{i}]": x for i, x in enumerate(as_rows(points, polytope.dim, "points"))}
+    named = {f"points[{i}]": x for i, x in enumerate(as_rows(points, polytope, "points"))}
     for name, x in named.items():
         if not polytope.contains(x):
             raise ValueError(f"{name} lies outside the polytope, so no sampler has that mean")
@@ -112,10 +124,10 @@ def _draw(
         if (reply.x != ones).any():
             index = (reply.x != ones).argmax()
             message = f"entry {index} is {reply.x[index]}, not 0 or 1"
-            return counts, taken, Finding("not an action", message)
+            return counts, taken, Finding(kind="not an action", message=message)
         if not is_action(np.packbits(ones).tobytes()):
             message = f"the set has no action with ones just at {np.flatnonzero(ones).tolist()}"
-            return counts, taken, Finding("not an action", message)
+            return counts, taken, Finding(kind="not an action", message=message)
         counts += ones
     return counts, draws, None
 
@@ -123,16 +135,11 @@ def _draw(
 def _bias(
     polytope: Polytope, x: Vector, counts: Vector, draws: int, level: float
 ) -> Finding | None:
-    least, most = accepted_counts(draws, x, level)
-    beyond = np.maximum(least - counts, counts - most)
-    i = beyond.argmax()
-    if beyond[i] <= 0:
+    found = misfit(counts, draws, x, level)
+    if found is None:
         return None
-    return Finding(
-        "biased",
-        f"coordinate {polytope.labels[i]!r} came up {counts[i]:,.0f} times, while chance explains "
-        f"{least[i]:,} to {most[i]:,} for its x of {x[i]:.4g}",
-    )
+    i, words = found
+    return Finding(kind="biased", message=f"coordinate {polytope.labels[i]!r} {words}")
 
 
 def _sensitivity(draws: int, level: float) -> str:

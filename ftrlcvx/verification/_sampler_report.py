@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from ftrlcvx.verification._display import Page, Verdict, literal
+from ftrlcvx.verification._display import Page, literal
 from ftrlcvx.verification._findings import Finding
-from ftrlcvx.verification._outcome import Outcome
+from ftrlcvx.verification._outcome import PagedOutcome
 from polytopes._arrays import Vector
+from polytopes._outcome import Verdict
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class SamplerCheck:
     """The draws at one point.
 
@@ -23,14 +24,14 @@ class SamplerCheck:
 
     name: str
     x: Vector
-    seed: tuple[int, int]
+    seed: int
     draws: int
     counts: Vector
     finding: Finding | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class SamplerReport(Outcome):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SamplerReport(PagedOutcome):
     """What `verify_sampler` found. Print it, or leave it at the end of a notebook cell.
 
     Attributes:
@@ -63,11 +64,13 @@ class SamplerReport(Outcome):
                 return "\n".join(
                     [
                         f"# The draws at {check.name}. Paste this after defining `sampler`.",
+                        "from copy import copy",
                         "import numpy as np",
+                        "import pandas as pd",
                         literal(check.x, "x = np.array(", ")"),
                         f"rng = np.random.default_rng({check.seed})",
-                        f"draws = [np.array(sampler(x.copy(), rng)) for _ in range({check.draws})]",
-                        "print(np.mean(draws, axis=0))"
+                        f"draws = [copy(sampler(x.copy(), rng)) for _ in range({check.draws})]",
+                        "print(pd.DataFrame(draws).mean())"
                         if check.finding.kind == "biased"
                         else "print(draws[-1])",
                     ]

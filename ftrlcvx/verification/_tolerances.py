@@ -10,9 +10,16 @@ from polytopes._arrays import as_real
 MAX_EXCESS = 10 * ACCURACY
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tolerances:
-    """The arguments of `verify` that have these names."""
+    """What a candidate was allowed: the arguments of `verify` that have these names.
+
+    Attributes:
+        max_error: The largest relative error of a coordinate.
+        max_violation: How far x may lie outside the polytope.
+        max_excess: By how much the objective may exceed its minimum, over the size of its terms.
+        negligible: A coordinate is right if both it and its exact value are no larger than this.
+    """
 
     max_error: float
     max_violation: float

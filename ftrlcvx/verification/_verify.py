@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-import numpy as np
 from numpy.typing import ArrayLike
-from tqdm.auto import tqdm
 
+from ftrlcvx._output._progress import tracked
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers import ExactSolver, Solution
@@ -19,7 +18,9 @@ from ftrlcvx.verification._report import Report, worst_index
 from ftrlcvx.verification._tolerances import MAX_EXCESS, Tolerances
 from ftrlcvx.verification._trials import LARGEST_COST, Trial, solve_exactly, standard_trials
 from polytopes import Polytope
-from polytopes._arrays import as_count
+from polytopes._arrays import as_count, as_flag
+from polytopes._base import as_polytope
+from polytopes._seeds import Seed, as_generator
 
 
 def verify(
@@ -27,7 +28,7 @@ def verify(
     polytope: Polytope,
     regularizer: Regularizer | None = None,
     *,
-    seed: int = 0,
+    seed: Seed = 0,
     horizon: float = 1e7,
     costs: ArrayLike | None = None,
     max_error: float = ACCURACY,
@@ -43,12 +44,14 @@ def verify(
     again, to learn whether the fault needs the calls that came before.
 
     Args:
-        candidate: Maps a cost vector to x, or to a `Solution`.
+        candidate: Maps a cost vector to x, or to a `Solution`. A mapping or a Series is read
+            by label.
         polytope: The action set.
         regularizer: psi. The default is `Hybrid()`.
-        seed: Decides the costs.
+        seed: For the costs; anything that `numpy.random.default_rng` takes.
         horizon: The last round whose costs are tried. They are about its square root in size.
         costs: Costs of your own, one per row, to try in order instead of the standard ones.
+            A DataFrame's columns are matched to the labels.
         max_error: The largest |x_i / exact_i - 1| allowed. `math.inf` turns a test off.
         max_violation: How far x may lie outside the polytope.
         max_excess: By how much the objective may exceed its minimum, over the size of its terms.
@@ -56,6 +59,7 @@ def verify(
         progress: Whether to show a progress bar.
 
     Example:
+        >>> import numpy as np
         >>> from polytopes import Hypercube
         >>> from ftrlcvx.regularizers import NegativeEntropy
         >>> def closed_form(cost):
@@ -63,9 +67,15 @@ def verify(
         >>> verify(closed_form, Hypercube(2), NegativeEntropy(), horizon=100).passed
         True
     """
-    caller = Caller(candidate, "candidate")
-    tolerances = Tolerances(max_error, max_violation, max_excess, negligible)
-    seed, horizon = as_count(seed, "seed"), as_count(horizon, "horizon", least=1)
+    caller = Caller(candidate, "candidate", as_polytope(polytope))
+    tolerances = Tolerances(
+        max_error=max_error,
+        max_violation=max_violation,
+        max_excess=max_excess,
+        negligible=negligible,
+    )
+    rng, progress = as_generator(seed), as_flag(progress, "progress")
+    horizon = as_count(horizon, "horizon", least=1)
     if horizon > LARGEST_COST**2:
         raise ValueError(f"horizon must be at most {LARGEST_COST**2:g}, not {horizon:g}")
     regularizer = as_regularizer(regularizer)
@@ -74,15 +84,14 @@ def verify(
 
     source: Iterator[Trial]
     if costs is None:
-        source = standard_trials(solver, polytope, horizon, np.random.default_rng(seed))
+        source = standard_trials(solver, polytope, horizon, rng)
     else:
-        rows = as_rows(costs, polytope.dim, "costs")
+        rows = as_rows(costs, polytope, "costs")
         source = (solve_exactly(solver, "given", cost) for cost in rows)
     # Three passes, so that neither solver is timed on caches that other work has just emptied.
-    trials = list(tqdm(source, "exact solver", unit=" costs", leave=False, disable=not progress))
-    replies = [
-        caller(trial.cost) for trial in tqdm(trials, "candidate", leave=False, disable=not progress)
-    ]
+    trials = list(tracked(source, progress, desc="exact solver", unit=" costs", leave=False))
+    calls = tracked(trials, progress, desc="candidate", total=len(trials), leave=False)
+    replies = [caller(trial.cost) for trial in calls]
     checks = tuple(map(judge.check, trials, replies))
 
     worst = worst_index(checks)

@@ -107,3 +107,20 @@ def test_a_mistake_in_the_command_is_named_without_a_traceback(arguments, messag
     result = run(*arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("outputs", "message"),
+    [
+        (["--plot", "absent/errors.png"], "cannot write to the folder"),
+        (["--plot", "errors.txt"], "must end in"),
+        (["--reproduction", "absent/case.py"], "cannot write to the folder"),
+        (["--reproduction", "my_solver.py"], "would overwrite an input"),
+        (["--reproduction", "both.png", "--plot", "both.png"], "both name"),
+    ],
+)
+def test_an_output_that_cannot_be_written_is_refused_before_the_work(outputs, message, tmp_path):
+    result = run("my_solver:wrong", *OPTIONS, *outputs)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert (tmp_path / "my_solver.py").read_text() == MODULE

@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 from polytopes import (
@@ -25,7 +26,7 @@ class Pairs(Polytope):
         return np.isin(np.arange(4), np.argsort(cost)[:2])
 
     def description(self):
-        return Description([[1, 1, 1, 1]], [2])
+        return Description(A_eq=[[1, 1, 1, 1]], b_eq=[2])
 
 
 class Fractional(Pairs):
@@ -50,7 +51,7 @@ class WrongBounds(Pairs):
 
 class TooTight(Pairs):
     def description(self):
-        return Description([[1, 1, 1, 1]], [2], [[1, 1, 0, 0]], [1])
+        return Description(A_eq=[[1, 1, 1, 1]], b_eq=[2], A_ub=[[1, 1, 0, 0]], b_ub=[1])
 
 
 class TooLoose(Pairs):
@@ -60,7 +61,7 @@ class TooLoose(Pairs):
 
 class NotCapped(Pairs):
     def description(self):
-        return Description([[1, 1, 1, 1]], [2], capped=True)
+        return Description(A_eq=[[1, 1, 1, 1]], b_eq=[2], capped=True)
 
 
 class Rounding(Pairs):
@@ -91,7 +92,7 @@ class DegreesOnly(Matchings):
 
 
 @pytest.mark.parametrize(
-    ("polytope", "subject", "cause"),
+    ("polytope", "kind", "cause"),
     [
         (Fractional(), "oracle", "0/1"),
         (NoNegativeCosts(), "oracle", "AssertionError"),
@@ -104,19 +105,19 @@ class DegreesOnly(Matchings):
         (NotCapped(), "description", "2.0"),
         (Rounding(), "decompose", "has the mean"),
         (CoinTosses(), "sample", "not an action"),
-        (Biased(), "sample", "has the mean"),
+        (Biased(), "sample", "chance explains"),
     ],
     ids=repr,
 )
-def test_a_broken_promise_is_found(polytope, subject, cause):
+def test_a_broken_promise_is_found(polytope, kind, cause):
     report = check(polytope)
     assert not report
-    assert report.counterexample.subject == subject
+    assert [finding.kind for finding in report.findings] == [kind]
     assert cause in str(report)
 
 
 def test_the_counterexample_can_be_run_again():
-    cost = check(from_oracle(greedy_knapsack, 5)).counterexample.input
+    cost = check(from_oracle(greedy_knapsack, 5)).findings[0].input
     subsets = (np.arange(32)[:, None] >> np.arange(5)) & 1
     assert cost @ greedy_knapsack(cost) > (subsets[subsets @ SIZES <= 7] @ cost).min()
 
@@ -124,3 +125,24 @@ def test_the_counterexample_can_be_run_again():
 def test_a_sound_set_passes_and_its_fixed_coordinates_are_listed():
     assert check(Pairs())
     assert str(check(MSet(2, 2))) == "MSet(2, 2) passed\n  fixed coordinates: 0 = 1, 1 = 1"
+
+
+def test_a_draw_that_is_a_series_is_read_by_label():
+    class Backwards(Pairs):
+        def sample(self, x, rng):
+            return pd.Series(super().sample(x, rng))[::-1]
+
+    assert check(Backwards())
+
+
+def test_a_generator_or_none_will_do_as_the_seed():
+    knapsack = from_oracle(greedy_knapsack, 5)
+    by_generator = check(knapsack, seed=np.random.default_rng(3))
+    assert str(by_generator) == str(check(knapsack, seed=3)) != str(check(knapsack, seed=4))
+    assert check(Pairs(), seed=None, trials=10, draws=10)
+
+
+@pytest.mark.parametrize(("seed", "error"), [(-1, ValueError), (True, TypeError), ("1", TypeError)])
+def test_a_bad_seed_is_refused(seed, error):
+    with pytest.raises(error, match="seed must be"):
+        check(Pairs(), seed=seed)

@@ -198,7 +198,7 @@ def test_changing_a_returned_action_does_not_change_the_set(case, rng):
 
 def test_every_set_passes_its_own_check(case):
     polytope, actions = case
-    report = polytopes.check(polytope, costs=40, draws=60)
+    report = polytopes.check(polytope, trials=40, draws=60)
     assert report.passed, report
     fixed = np.flatnonzero(np.ptp(actions, axis=0) == 0)
     assert report.fixed == {polytope.labels[i]: actions[0, i] for i in fixed}

@@ -12,10 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import polytopes
 from ftrlcvx.regularizers import NegativeEntropy
 from ftrlcvx.verification import assert_passed, verify
 from ftrlcvx.verification._display import literal
-from polytopes import MSet
+from polytopes import MSet, from_oracle
 from tests.verification import candidates
 
 MSET = MSet(3, 1)
@@ -135,6 +136,12 @@ def test_the_assertion_carries_the_whole_report(failed):
         assert_passed(failed)
     assert str(raised.value) == str(failed)
     assert_passed(verify(bisection, MSET, costs=COSTS[:1]))
+
+
+def test_the_assertion_takes_the_report_on_a_set():
+    assert_passed(polytopes.check(MSET))
+    with pytest.raises(AssertionError, match="oracle: minimize returns"):
+        assert_passed(polytopes.check(from_oracle(lambda cost: np.eye(3)[cost.argmax()], 3)))
 
 
 def test_the_assertion_refuses_what_is_no_report():

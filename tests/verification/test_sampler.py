@@ -1,14 +1,9 @@
-from fractions import Fraction
-from math import comb
-
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from ftrlcvx.verification import assert_passed, verify_sampler
-from ftrlcvx.verification._binomial import accepted_counts
 from polytopes import Hypercube, MSet, Paths, from_vertices
 
 POINT = [0.9, 0.6, 0.4, 0.1]
@@ -108,17 +103,32 @@ def test_false_alarms_are_as_rare_as_stated_also_for_tiny_marginals():
     assert 0 < failures <= 20
 
 
-@given(
-    draws=st.integers(1, 60),
-    x=st.sampled_from([0.0, 1e-30, 1e-8, 1e-3, 0.13, 0.5, 1 - 1e-8, 1.0]),
-    level=st.sampled_from([0.3, 1e-3, 1e-9, 1e-20]),
-)
-def test_the_accepted_counts_are_the_narrowest_that_keep_the_level(draws, x, level):
-    (least,), (most,) = accepted_counts(draws, np.array([x]), level)
-    p = Fraction(x)
-    mass = [comb(draws, k) * p**k * (1 - p) ** (draws - k) for k in range(draws + 1)]
-    assert sum(mass[:least]) <= level / 2 < sum(mass[: least + 1])
-    assert sum(mass[most + 1 :]) <= level / 2 < sum(mass[most:])
+@pytest.mark.parametrize("labelled", [dict, pd.Series])
+def test_labelled_points_and_draws_are_matched_by_label(labelled):
+    def backwards(x, rng):
+        return labelled(dict(zip("dcba", systematic(x, rng)[::-1], strict=True)))
+
+    points = pd.DataFrame([POINT[::-1]], columns=list("dcba"))
+    report = verify_sampler(backwards, MSet(4, 2, labels=list("abcd")), points=points, draws=300)
+    assert report.passed, report
+    assert report.checks[0].x.tolist() == POINT
+
+
+def test_the_rerun_of_labelled_draws_prints_their_means_by_label(capsys):
+    def stuck(x, rng):
+        return {"b": 0, "a": 1}
+
+    report = verify_sampler(stuck, MSet(2, 1, labels=["a", "b"]), points=[[0.5, 0.5]], draws=100)
+    exec(report.reproduction, {"sampler": stuck})
+    assert capsys.readouterr().out.split()[:4] == ["b", "0.0", "a", "1.0"]
+
+
+def test_a_generator_seeds_the_draws_as_its_own_seed_does():
+    def counts(seed):
+        report = verify_sampler(toss, Hypercube(4), seed=seed, points=[POINT], draws=200)
+        return report.checks[0].counts.tolist()
+
+    assert counts(np.random.default_rng(3)) == counts(3) != counts(4)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from functools import partial
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import softmax
 
@@ -68,7 +69,36 @@ def test_the_seed_decides_the_costs():
         report = verify(bisection, MSET, seed=seed, horizon=1)
         return [check.cost.tolist() for check in report.checks]
 
-    assert costs(3) == costs(3) != costs(4)
+    assert costs(3) == costs(np.random.default_rng(3)) != costs(4)
+    assert costs(None) != costs(None)
+
+
+@pytest.mark.parametrize(
+    "costs",
+    [
+        pd.DataFrame({"c": [3], "a": [1], "b": [2]}),
+        pd.DataFrame([[1, 2, 3]]),
+        [pd.Series({"c": 3, "a": 1, "b": 2})],
+        [{"c": 3, "a": 1, "b": 2}],
+    ],
+)
+def test_labelled_costs_are_matched_by_label(costs):
+    assert verify(bisection, MSET, costs=costs).checks[0].cost.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("labelled", [dict, pd.Series])
+def test_a_labelled_answer_is_matched_by_label(labelled):
+    def labelling(names, order):
+        return lambda cost: labelled(dict(zip(names, bisection(cost)[order], strict=True)))
+
+    assert verify(labelling("cab", [2, 0, 1]), MSET, costs=COSTS).passed
+    assert "inaccurate" in kinds(verify(labelling("cab", [0, 1, 2]), MSET, costs=COSTS))
+    assert kinds(verify(labelling("xyz", [0, 1, 2]), MSET, costs=COSTS)) == {"malformed"}
+
+
+def test_progress_is_shown_when_asked_for(capsys):
+    verify(bisection, MSET, costs=COSTS, progress=True)
+    assert "exact solver" in capsys.readouterr().err
 
 
 def explode(cost):
@@ -273,6 +303,8 @@ def test_a_tolerance_finer_than_the_exact_solver_s_is_remarked_on():
         ({"polytope": "mset"}, TypeError, "Polytope"),
         ({"regularizer": "hybrid"}, TypeError, "Regularizer"),
         ({"seed": -1}, ValueError, "seed must be"),
+        ({"progress": "no"}, TypeError, "progress must be True or False"),
+        ({"costs": pd.DataFrame(COSTS, columns=list("abz"))}, ValueError, "no value for 'c'"),
         ({"horizon": 0}, ValueError, "horizon must be"),
         ({"horizon": 1e13}, ValueError, "horizon must be at most"),
         ({"max_error": math.nan}, ValueError, "max_error must be"),

@@ -16,6 +16,19 @@ def accepted_counts(draws: int, x: Vector, level: float) -> tuple[Indices, Indic
     return least, most
 
 
+def misfit(counts: Vector, draws: int, x: Vector, level: float) -> tuple[int, str] | None:
+    """Return the coordinate whose count of ones fails by the most, with words for it, or None."""
+    least, most = accepted_counts(draws, x, level)
+    beyond = np.maximum(least - counts, counts - most)
+    i = int(beyond.argmax())
+    if beyond[i] <= 0:
+        return None
+    return i, (
+        f"came up {counts[i]:,.0f} times in {draws:,} draws, while chance explains "
+        f"{least[i]:,} to {most[i]:,} for its x of {x[i]:.4g}"
+    )
+
+
 def _first_count(holds: Callable[[Indices], Mask], draws: int, size: int) -> Indices:
     """Bisect. scipy's quantile functions go through 1 - level, which rounds a small level away."""
     low, high = np.zeros(size, np.int64), np.full(size, draws)
