@@ -26,19 +26,13 @@ def read_network(
     decimal: str | None,
 ) -> Graph:
     """Read a graph. Of an edge list, the columns beside a named weight are passed over."""
-    source, target = columns or (None, None)
     attributes = None
     if path.suffix.lower() not in EDGE_LIST_SUFFIXES:
         decimal = None  # It may be meant for a table of losses.
     elif weight is not None:
         attributes = [] if weight == HOPS else [weight]
     return read_graph(
-        path,
-        source=source,
-        target=target,
-        undirected=undirected,
-        attributes=attributes,
-        decimal=decimal,
+        path, columns=columns, undirected=undirected, attributes=attributes, decimal=decimal
     )
 
 

@@ -27,7 +27,7 @@ SUBGRAPHS: dict[str, Callable[[Graph], Polytope]] = {
     "perfect-matchings": partial(polytopes.Matchings, perfect=True),
 }
 # Sums of the same losses in another order differ by this much, relatively.
-_ROUNDING = 1e-12
+_SUMMATION_NOISE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Table:
 
     path: Path
     rewards: bool
-    index: Hashable
+    index: Hashable | list[Hashable]
     decimal: str | None
 
     @property
@@ -108,7 +108,9 @@ def measured_links(
     links = [(nodes[tail], nodes[head]) for tail, head in ends]
     graph = nx.Graph(links) if undirected else nx.DiGraph(links)
     values.columns = pd.Index([spell(link) for link in links])
-    return graph, read_losses(values, graph.edges, index=False, undirected=undirected)
+    ordered = read_losses(values, graph.edges, index=False, undirected=undirected)
+    ordered.attrs = values.attrs
+    return graph, ordered
 
 
 def spanning(graph: Graph, values: pd.DataFrame, kind: str) -> Problem:
@@ -136,7 +138,7 @@ def routing(
     if are_lengths and weight != MEAN:
         in_hindsight = find_paths(graph, source, target, MEAN)
         best = in_hindsight.minimize(totals)
-        if totals @ best < totals @ paths.minimize(totals) * (1 - _ROUNDING):
+        if totals @ best < totals @ paths.minimize(totals) * (1 - _SUMMATION_NOISE):
             description += (
                 f"\nThe network's best path, {route_text(in_hindsight.nodes(best))} with a total "
                 f"loss of {amount(totals @ best)}, is not among them. --weight {MEAN} keeps it."

@@ -5,20 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 from ftrlcvx import learners
 from ftrlcvx._output._atomic import replacing
 from ftrlcvx.cli import _problem
 from ftrlcvx.cli._network import HOPS, read_network
 from ftrlcvx.cli._options import INPUT, learning_options, network_options
-from ftrlcvx.cli._output import aligned, amount, check_output
+from ftrlcvx.cli._output import check_output
 from ftrlcvx.cli._problem import MEAN, SUBGRAPHS, Problem, Table
+from ftrlcvx.cli._range import checked_range, describe_range
 from ftrlcvx.cli._rounds import RoundsWriter
 from ftrlcvx.cli._run_figure import save_figure
-from ftrlcvx.experiments import Replay, Run, simulate
-from ftrlcvx.experiments._columns import spell
-from ftrlcvx.learners._losses import as_loss_range
+from ftrlcvx.cli._summary import describe_problem, describe_results
+from ftrlcvx.experiments import Replay, simulate
 from ftrlcvx.learners._step import SolverFactory
 
 LEARNERS: dict[str, type[learners.Learner]] = {
@@ -55,7 +54,12 @@ LEARNERS: dict[str, type[learners.Learner]] = {
     metavar="LOW HIGH",
     help="The bounds on a value that learners are told.  [default: the table's extremes]",
 )
-@click.option("--index", metavar="COLUMN", help="The column that names the rounds.")
+@click.option(
+    "--index",
+    metavar="COLUMN",
+    multiple=True,
+    help="The column that names the rounds. Repeat it for others that are not played.",
+)
 @click.option("--no-index", is_flag=True, help="No column names the rounds.")
 @click.option(
     "--learner",
@@ -78,7 +82,7 @@ def run(
     path: Path,
     rewards: bool,
     value_range: tuple[float, float] | None,
-    index: str | None,
+    index: tuple[str, ...],
     no_index: bool,
     decimal: str | None,
     names: tuple[str, ...],
@@ -93,11 +97,11 @@ def run(
     TABLE is a CSV file with one row per round and one column per coordinate. Give the action set
     by --choose, by --from and --to, by --subgraphs or by --model.
     """
-    if no_index and index is not None:
+    if no_index and index:
         raise click.UsageError("give --index or --no-index, not both")
-    table = Table(path, rewards, False if no_index else index, decimal)
+    table = Table(path, rewards, False if no_index else list(index) or None, decimal)
     problem = _pose(table, **action_set)
-    low, high = _checked_range(problem, table, value_range)
+    low, high = checked_range(problem, table, value_range)
     rounds = len(problem.values)
     loss_range = (-high, -low) if rewards else (low, high)
     players = {
@@ -108,13 +112,8 @@ def run(
     for output in (summary, figure, record):
         check_output(output, filter(None, [path, action_set["graph"], action_set["model"]]))
 
-    named_by = problem.values.index.name
-    setting = (
-        f"{path}: {rounds:,} rounds{f', named by the column {named_by!r}' if named_by else ''}.\n"
-        f"Actions: {problem.description}\n"
-        f"Learners are told that each {table.quantity} is between {amount(low)} and "
-        f"{amount(high)}{'' if value_range else ', going by the table'}.\n"
-    )
+    bounds = describe_range(problem, table, low, high, stated=value_range is not None)
+    setting = f"{describe_problem(problem, table)}\n{bounds}\n"
     click.echo(setting)
     environment = Replay(table.sign * problem.values.to_numpy())
     runs = {}
@@ -125,9 +124,10 @@ def run(
                 click.echo(f"{name}:", err=True)
             write = partial(writer.write, name)
             runs[name] = simulate(player, environment, rounds, progress=progress, on_round=write)
-    results = _results(problem, table, runs)
+    results = describe_results(problem, table, runs)
     click.echo(results)
-    summary.write_text(f"{setting}\n{results}\n", encoding="utf-8")
+    with replacing(summary) as file:
+        file.write(f"{setting}\n{results}\n".encode())
     save_figure(figure, problem.polytope, runs, writer.plays)
     click.echo(f"\nSaved {summary}, {figure} and {record}")
 
@@ -170,27 +170,6 @@ def _pose(
     return _problem.routing(network, values, table.sign, source, target, weight)
 
 
-def _checked_range(
-    problem: Problem, table: Table, stated: tuple[float, float] | None
-) -> tuple[float, float]:
-    """Return bounds on the values of the coordinates that can be played."""
-    values = problem.values.loc[:, problem.polytope.bounds[1] > 0]
-    cells = values.to_numpy()
-    if stated is None:
-        low = float(cells.min()) if cells.size else 0.0
-        high = float(cells.max(initial=low))
-        return low, high if high > low else low + max(1, abs(low))  # A range needs a width.
-    low, high = as_loss_range(stated)
-    outside = np.argwhere((cells < low) | (cells > high))
-    if outside.size:
-        row, column = outside[0]
-        raise ValueError(
-            f"{table.path}, round {row + 1}, column {spell(values.columns[column])!r}: "
-            f"{cells[row, column]} is outside --range {low:g} {high:g}"
-        )
-    return low, high
-
-
 def _learner(
     name: str, problem: Problem, solver: SolverFactory, **options: Any
 ) -> learners.Learner:
@@ -200,14 +179,3 @@ def _learner(
     if kind is learners.LBINFV:
         options["horizon"] = max(2, len(problem.values))
     return kind(problem.polytope, **options)
-
-
-def _results(problem: Problem, table: Table, runs: dict[str, Run]) -> str:
-    any_run = next(iter(runs.values()))
-    totals = {"best fixed action": any_run.best_loss} | {n: run.loss for n, run in runs.items()}
-    regrets = ["", *(amount(run.regret[-1]) for run in runs.values())]
-    rows = [("", f"total {table.quantity}", "regret")]
-    for (name, loss), regret in zip(totals.items(), regrets, strict=True):
-        rows.append((name, amount(table.sign * loss), regret))
-    best = problem.name(any_run.best_action) or "play nothing"
-    return "\n".join([*aligned(rows), "", f"The best fixed action in the set: {best}"])

@@ -1,25 +1,9 @@
-"""Which column of a loss table is which coordinate, and which names the rounds."""
+"""Which column of a loss table is which coordinate."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import pairwise
 
-import pandas as pd
-
-from polytopes._files._csv import is_number
-from polytopes._files._names import find_name, fold, listing
-
-_INDEX_NAMES = {
-    *("date", "datetime", "time", "timestamp", "year", "month", "week", "day", "hour"),
-    *("index", "round", "step", "period"),
-}
-# An index without a name, as pandas writes it and as it reads that back.
-_UNNAMED = {"", "unnamed: 0"}
-# A loss that was written with a unit or thousands separators, such as $5, 12 ms or 1,250.5.
-_AMOUNT = re.compile(r"\W*\d+([.,'\s]\d{3})*([.,]\d+)?\D*")
-# Over fewer rows, real losses may well go up by one each time.
-_ROWS_FOR_A_COUNTER = 6
+from polytopes._files._names import fold, listing
 
 
 def spell(label: Hashable) -> str:
@@ -49,7 +33,14 @@ def match_labels(
             continue
         if len(found) > 1:
             columns = listing(names[at] for at in sorted(found))
-            raise ValueError(f"{owner} has more than one column for {spell(label)!r}: {columns}")
+            remedy = (
+                "An undirected link has one loss: keep one direction, or the mean of the two"
+                if undirected and isinstance(label, tuple)
+                else "Rename or remove all but one"
+            )
+            raise ValueError(
+                f"{owner} has more than one column for {spell(label)!r}: {columns}. {remedy}"
+            )
         (position,) = found
         if position in taken:
             raise ValueError(
@@ -66,57 +57,9 @@ def match_labels(
 def _spellings(label: Hashable, undirected: bool) -> list[set[str]]:
     """Return the names that a label's column may have, in groups of falling precedence."""
     if not isinstance(label, tuple):
-        return [{str(label)}]
+        return [{str(label)}, {str(label).removeprefix("# ")}]  # As a header loses that mark.
     forms = [label, (*label[1::-1], *label[2:])] if undirected else [label]
     groups = [{text for form in forms for text in (spell(form), str(form))}]
     if len(label) == 3:  # An edge of a multigraph can do without its key if it has no parallel.
         groups.append({spell(form[:2]) for form in forms})
     return groups
-
-
-def index_columns(
-    frame: pd.DataFrame, index: Hashable, owner: str, losses: Sequence[int] | None
-) -> list[int]:
-    """Return the positions of the columns that name the rounds.
-
-    Args:
-        frame: The whole table.
-        index: As in `read_losses`.
-        owner: The table's name in messages.
-        losses: The positions of the columns of losses, or None if they are all the others.
-    """
-    names: list[Hashable] = list(frame.columns)
-    if index is False:
-        return []
-    if index is not None:
-        position = names.index(find_name(names, index, "column", owner))
-        if position in (losses or ()):
-            raise ValueError(f"{owner}: column {index!r} cannot be both the index and a coordinate")
-        return [position]
-    others = sorted(set(range(len(names))).difference(losses or ()))
-    return [at for at in others if _names_the_rounds(frame, at, owner, strict=losses is None)]
-
-
-def _names_the_rounds(frame: pd.DataFrame, position: int, owner: str, *, strict: bool) -> bool:
-    """Tell an index from other columns. Doubt is an error if `strict`: it may cost a coordinate."""
-    name = frame.columns[position]
-    if position == 0 and fold(name) in _UNNAMED:
-        return True
-    named = fold(name) in _INDEX_NAMES
-    if not named and position > 0:
-        return False
-    column = frame.iloc[:, position]
-    cells = [str(int(cell) if isinstance(cell, bool) else cell) for cell in column]
-    numbers = [float(cell.replace(",", ".")) for cell in cells if is_number(cell)]
-    if not numbers:
-        return named or (len(set(cells)) > 1 and not any(map(_AMOUNT.fullmatch, cells)))
-    pairs = list(pairwise(numbers))
-    if named and all(earlier <= later for earlier, later in pairs):
-        return True
-    counts = len(numbers) >= _ROWS_FOR_A_COUNTER and all(b == a + 1 for a, b in pairs)
-    if strict and (named or counts):
-        raise ValueError(
-            f"{owner}: column {name!r} may name the rounds or hold losses. "
-            "Say which column is the index, or that there is none"
-        )
-    return named or counts

@@ -27,6 +27,10 @@ class Replay(Environment):
 
     def start(self, rng: np.random.Generator, labels: Labels | None = None) -> Stream:
         if isinstance(self._table, pd.DataFrame):
+            names = list(map(str, self._table.columns))
+            # Columns 0, 1, 2, ... are mere positions, so a spare one is a mistake, as in a matrix.
+            if labels is not None and names == list(map(str, range(len(names)))):
+                check_width(len(names), labels, "the loss table")
             return _ReplayStream(_as_matrix(read_losses(self._table, labels)))
         if labels is not None:
             check_width(self._table.shape[1], labels, "the loss matrix")

@@ -9,23 +9,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ftrlcvx.experiments._columns import index_columns, match_labels
-from polytopes._arrays import Matrix
+from ftrlcvx.experiments._columns import match_labels
+from ftrlcvx.experiments._index import check_no_index, index_columns
+from ftrlcvx.experiments._summaries import check_no_total, ends_in_a_total, stray_row
+from polytopes._arrays import Matrix, as_flag
 from polytopes._files._csv import Table, is_number, read_table
-from polytopes._files._names import fold
-
-_SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "average", "mean"}
-# Under this many rows, a last row can be the sum of the others by chance.
-_ROWS_FOR_A_TOTAL = 4
-# A spreadsheet rounds its totals to the digits that it shows.
-_TOTAL_TOLERANCE = 1e-4
 
 
 def read_losses(
     source: str | PathLike[str] | pd.DataFrame,
     labels: Iterable[Hashable] | None = None,
     *,
-    index: Hashable = None,
+    index: Hashable | list[Hashable] = None,
     undirected: bool = False,
     decimal: str | None = None,
 ) -> pd.DataFrame:
@@ -37,25 +32,29 @@ def read_losses(
         source: A CSV file or a pandas frame.
         labels: The coordinates, usually `polytope.labels`. Other columns are left out. By default
             every column but the index is a coordinate.
-        index: The column that names the rounds, or False if there is none. By default it is
-            recognised by a name such as "date", or as a first column without numbers.
+        index: The column that names the rounds, a list of all that are not coordinates, or False
+            if there is none. By default it is recognised by a name such as "date", or as a first
+            column of dates or words, and a column that may be either is refused.
         undirected: Whether the column `7-0` may stand for the edge `(0, 7)`.
         decimal: A file's decimal mark, where its numbers leave that in doubt.
 
     Returns:
         A new frame of finite floats. Its columns follow `labels`, and its rows the source.
+        `attrs["left_out"]` lists the source's other columns.
 
     Examples:
         >>> table = pd.DataFrame({"day": ["Mon", "Tue"], "b-c": [3, 4], "a-b": [1, 2]})
         >>> read_losses(table, [("a", "b"), ("b", "c")]).to_numpy().tolist()
         [[1.0, 3.0], [2.0, 4.0]]
     """
+    undirected = as_flag(undirected, "undirected")
     if isinstance(labels, str):
         raise TypeError(f"labels must be a list with one label per coordinate, not {labels!r}")
     if isinstance(source, pd.DataFrame):
         table, frame, owner = None, source, "the loss table"
     elif isinstance(source, str | PathLike):
         table, owner = read_table(Path(source)), str(source)
+        _check_first_row(table)
         frame = pd.DataFrame(table.cells, columns=table.names, dtype=object)
     else:
         raise TypeError(f"losses must be a CSV file or a frame, not {type(source).__name__}")
@@ -63,6 +62,7 @@ def read_losses(
         raise ValueError(f"{owner} is empty")
 
     names = list(frame.columns)
+    is_guessed = labels is None and index is None
     if labels is None:
         indices = index_columns(frame, index, owner, None)
         labels = [name for position, name in enumerate(names) if position not in indices]
@@ -76,14 +76,49 @@ def read_losses(
     if not columns:
         raise ValueError(f"{owner} has no column of losses")
 
-    rounds = pd.Index(frame.iloc[:, indices[0]]) if indices else frame.index
-    if fold(rounds[-1]) in _SUMMARY_WORDS:
-        raise ValueError(f"{owner}: the last row, {rounds[-1]!r}, is not a round. Remove it")
+    _check_rounds(frame, indices, table, owner)
     if table is None:
         losses = _frame_losses(frame.iloc[:, columns])
     else:
         losses = _file_losses(table, columns, decimal)
-    return pd.DataFrame(losses, rounds, pd.Index(labels, dtype=object, tupleize_cols=False))
+    if is_guessed:
+        check_no_index(losses, labels, owner)
+        check_no_total(losses, labels, owner)
+    rounds = pd.Index(frame.iloc[:, indices[0]]) if indices else frame.index
+    result = pd.DataFrame(losses, rounds, pd.Index(labels, dtype=object, tupleize_cols=False))
+    result.attrs["left_out"] = [names[at] for at in sorted(set(range(len(names))) - set(columns))]
+    return result
+
+
+def _check_first_row(table: Table) -> None:
+    """Refuse words between the header and the numbers, since they may be the true header."""
+    first, *rest = table.cells[:2]
+    if not rest or "" in first or any(map(is_number, first)):
+        return
+    for column, below in enumerate(rest[0]):
+        if is_number(below):
+            raise table.error(
+                0,
+                column,
+                f"{first[column]!r} is not a number, nor is anything else in that row. If row "
+                f"{table.header_row} is a title, or the header has two rows, keep only the one "
+                "that names the columns",
+            )
+
+
+def _check_rounds(frame: pd.DataFrame, indices: list[int], table: Table | None, owner: str) -> None:
+    """Refuse a row that by its name is not a round."""
+    for rounds in [frame.index, *(pd.Index(frame.iloc[:, at]) for at in indices)]:
+        if rounds.dtype.kind != "O":
+            continue
+        cells = ["" if pd.isna(cell) is True else cell for cell in rounds]
+        if (row := stray_row(cells)) is not None:
+            where = owner if table is None else f"{owner}, row {table.rows[row]}"
+            name = repr(cells[row]) if cells[row] != "" else "a last row without a name"
+            raise ValueError(
+                f"{where}: {name} is not a round like the others. Remove the row if it sums "
+                "them up, or else name it as they are named"
+            )
 
 
 def _check_header(table: Table, indices: list[int]) -> None:
@@ -108,12 +143,7 @@ def _file_losses(table: Table, columns: Sequence[int], decimal: str | None) -> M
     if flaw := _first_flaw(losses):
         row, column, problem = flaw
         raise table.error(row, columns[column], problem)
-    above, last = losses[:-1], losses[-1]
-    if (
-        len(losses) >= _ROWS_FOR_A_TOTAL
-        and np.allclose(last, above.sum(axis=0), rtol=_TOTAL_TOLERANCE, atol=0)
-        and np.abs(last).max() > np.abs(above).max()
-    ):
+    if ends_in_a_total(losses):
         raise ValueError(
             f"{table.path}, row {table.rows[-1]} is the total of the rows above it. Remove it"
         )

@@ -27,6 +27,8 @@ _SAMPLE_ROWS = 50
 # 1,250 and 1.250 are each a fraction in one country and a whole number in another.
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
+# What numpy.savetxt puts before a header. "# of trips" is a name.
+_COMMENT_MARK = re.compile(r"^# +(?!of )")
 
 
 def is_number(cell: str) -> bool:
@@ -149,7 +151,10 @@ def read_table(path: Path) -> Table:
             f"it has {count} of the header's {columns[-1] + 1} cells"
         )
     cells = cells[np.ix_(rows, columns)]
-    return Table(path, separator, above + 1, cells[0].tolist(), above + rows[1:] + 1, cells[1:])
+    names = cells[0].tolist()
+    if not any(name.startswith("#") for name in names[1:]):
+        names[0] = _COMMENT_MARK.sub("", names[0])
+    return Table(path, separator, above + 1, names, above + rows[1:] + 1, cells[1:])
 
 
 def _layout(text: str) -> tuple[str, int, int]:

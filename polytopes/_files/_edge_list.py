@@ -9,6 +9,7 @@ from typing import Any
 import networkx as nx
 
 from polytopes._files._csv import Table, is_number, read_table
+from polytopes._files._keys import add_edges
 from polytopes._files._limits import MAX_EDGES, check_size
 from polytopes._files._names import fold, listing, node_ids
 from polytopes._files._text import WHOLE_NUMBER
@@ -29,32 +30,65 @@ _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
 
 def read_edge_list(
     path: Path,
-    source: str | None,
-    target: str | None,
+    columns: tuple[str, str] | None,
+    undirected: bool,
     attributes: Sequence[str] | None,
     decimal: str | None,
-) -> "nx.MultiDiGraph[Hashable]":
+) -> "nx.MultiGraph[Hashable]":
     """Read an edge list. The arguments are those of `read_graph`."""
     table = read_table(path)
     check_size(path, len(table.rows), MAX_EDGES, "edges")
-    if source is not None and target is not None:
-        ends = table.find(source), table.find(target)
-    elif source is None and target is None:
-        ends = _recognise_ends(table)
-    else:
-        raise ValueError("name both the source column and the target column, or neither")
+    ends = (table.find(columns[0]), table.find(columns[1])) if columns else _recognise_ends(table)
     if ends[0] == ends[1]:
-        raise ValueError(f"the source and the target are both column {source!r}")
+        raise ValueError(f"the two ends of an edge are both column {table.names[ends[0]]!r}")
     if attributes is None:
         attributes = [name for at, name in enumerate(table.names) if name and at not in ends]
-    columns = _attributes(table, {name: table.find(name) for name in attributes}, decimal)
+    values = _attributes(table, {name: table.find(name) for name in attributes}, decimal)
     nodes = _nodes(table, ends)
-    graph: nx.MultiDiGraph[Hashable] = nx.MultiDiGraph()
-    for row, (tail, head) in enumerate(table.cells[:, ends]):
-        data = {name: values[row] for name, values in columns.items() if values[row] != ""}
-        key = graph.add_edge(nodes[tail], nodes[head])
-        graph.edges[nodes[tail], nodes[head], key].update(data)
+    pairs = [(nodes[tail], nodes[head]) for tail, head in table.cells[:, ends]]
+    others = {fold(name): at for at, name in enumerate(table.names) if at not in ends}
+    undirected = undirected or ("type" in others and _says_undirected(table, others["type"]))
+    # Keys matter only where they tell parallel edges apart.
+    has_parallels = len(set(map(frozenset, pairs)) if undirected else set(pairs)) < len(pairs)
+    keys = _keys(table, others["key"], pairs) if has_parallels and "key" in others else None
+    data = (
+        {name: cells[row] for name, cells in values.items() if cells[row] != ""}
+        for row in range(len(pairs))
+    )
+    graph: nx.MultiGraph[Hashable] = nx.MultiGraph() if undirected else nx.MultiDiGraph()
+    edges = zip(pairs, keys or [None] * len(pairs), data, strict=True)
+    add_edges(graph, ((tail, head, key, record) for (tail, head), key, record in edges))
     return graph
+
+
+def _says_undirected(table: Table, column: int) -> bool:
+    """Tell whether a column of types, as Gephi writes it, has every edge lead both ways."""
+    both_ways = [fold(cell) == "undirected" for cell in table.cells[:, column]]
+    if any(both_ways) and not all(both_ways):
+        raise table.error(
+            both_ways.index(False),
+            column,
+            "this edge is not 'Undirected', as others are. List those once in each direction as "
+            "'Directed', or say that all are undirected (undirected=True, --undirected)",
+        )
+    return all(both_ways)
+
+
+def _keys(table: Table, column: int, pairs: list[tuple[Hashable, Hashable]]) -> list[Hashable]:
+    """Return the keys of the edges, from a column such as OSMnx writes."""
+    cells = table.text(column)
+    keys = list(map(node_ids(cells).__getitem__, cells))
+    seen = set()
+    for row, edge in enumerate(zip(pairs, keys, strict=True)):
+        if edge in seen:
+            raise table.error(
+                row,
+                column,
+                f"an earlier edge has the same ends and the key {cells[row]!r}. Give parallel "
+                "edges different keys, or rename the column to have them numbered in order",
+            )
+        seen.add(edge)
+    return keys
 
 
 def _recognise_ends(table: Table) -> tuple[int, int]:
@@ -78,7 +112,8 @@ def _recognise_ends(table: Table) -> tuple[int, int]:
             break
     raise ValueError(
         f"{table.path}: cannot tell which columns hold the ends of an edge. Its header, row "
-        f"{table.header_row}, has {listing(table.names)}. Name the source and target columns"
+        f"{table.header_row}, has {listing(table.names)}. Remove that row if it is a title, "
+        "or else name the two columns (columns=, --columns)"
     )
 
 

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import networkx as nx
 
+from polytopes._arrays import as_flag
 from polytopes._files._graphml import read_graphml
+from polytopes._files._keys import add_edges
 from polytopes._files._tntp import read_tntp
 
 EDGE_LIST_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -16,8 +18,7 @@ _READERS = {".tntp": read_tntp, ".graphml": read_graphml}
 def read_graph(
     path: str | PathLike[str],
     *,
-    source: str | None = None,
-    target: str | None = None,
+    columns: tuple[str, str] | None = None,
     undirected: bool = False,
     attributes: Sequence[str] | None = None,
     decimal: str | None = None,
@@ -29,8 +30,8 @@ def read_graph(
 
     Args:
         path: A `.tntp`, `.graphml`, `.csv`, `.tsv` or `.txt` file.
-        source: An edge list's column of first nodes. Usual names, such as "from", are recognised.
-        target: Its column of second nodes.
+        columns: An edge list's two columns of nodes, where each edge starts and where it ends.
+            Usual names, such as `("from", "to")`, are recognised.
         undirected: Whether every edge of the file leads both ways.
         attributes: The columns of an edge list to keep on the edges; by default, all.
         decimal: An edge list's decimal mark, "." or ",", where its numbers leave that in doubt.
@@ -45,8 +46,9 @@ def read_graph(
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    if not isinstance(undirected, bool):
-        raise TypeError(f"undirected must be True or False, not {undirected!r}")
+    undirected = as_flag(undirected, "undirected")
+    if columns is not None and not (isinstance(columns, tuple | list) and len(columns) == 2):
+        raise TypeError(f"columns must be two names, such as ('from', 'to'), not {columns!r}")
     if isinstance(attributes, str):
         raise TypeError(f"attributes must be a list of names, such as [{attributes!r}]")
     graph: nx.MultiGraph[Hashable]
@@ -54,11 +56,11 @@ def read_graph(
         # Imported here so that `import polytopes` does not wait for pandas.
         from polytopes._files._edge_list import read_edge_list
 
-        graph = read_edge_list(path, source, target, attributes, decimal)
+        graph = read_edge_list(path, columns, undirected, attributes, decimal)
     elif suffix not in _READERS:
         suffixes = ", ".join([*_READERS, *EDGE_LIST_SUFFIXES])
         raise ValueError(f"{path}: the name of a graph file must end in one of {suffixes}")
-    elif any(option is not None for option in (source, target, attributes, decimal)):
+    elif any(option is not None for option in (columns, attributes, decimal)):
         raise ValueError(f"{path} is not an edge list: it has no columns or decimal mark to name")
     else:
         graph = _READERS[suffix](path)
@@ -74,5 +76,5 @@ def _both_ways(directed: "nx.MultiGraph[Hashable]") -> "nx.MultiGraph[Hashable]"
     graph: nx.MultiGraph[Hashable] = nx.MultiGraph()
     graph.graph.update(directed.graph)
     graph.add_nodes_from(directed.nodes(data=True))
-    graph.add_edges_from(directed.edges(data=True))
+    add_edges(graph, directed.edges(keys=True, data=True))
     return graph

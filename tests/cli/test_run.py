@@ -150,7 +150,7 @@ def test_bad_input_is_refused_before_anything_is_written(refusal, options, messa
     [
         ("--choose 1", "a,b\n1,2\n3,\n", "row 3, column 'b': the value is missing"),
         ("--from a --to b --weight mean", "a-b\n-1\n", "none with a negative mean"),
-        ("--from a --to b --undirected", "a-b,b-a\n1,2\n", "more than one column for 'a-b'"),
+        ("--from a --to b --undirected", "a-b,b-a\n1,2\n", "keep one direction, or the mean"),
     ],
 )
 def test_an_unfit_table_is_refused(refusal, options, table, message):
@@ -178,4 +178,31 @@ def test_a_run_that_fails_leaves_the_earlier_results_whole(command, monkeypatch)
 def test_the_seattle_latencies_have_their_known_comparators(command, shared_data):
     line = f"run '{shared_data}/losses/seattle_rtt_20nodes.csv' --solver fast"
     assert best(command(f"{line} --choose 5").stdout)[1] == 209.38
-    assert best(command(f"{line} --from 0 --to 9").stdout) == ("0 > 7 > 9", 341.60)
+    text = command(f"{line} --from 0 --to 9").stdout
+    assert best(text) == ("0 > 7 > 9", 341.60)
+    assert "far wider than typical values" in text
+
+
+@pytest.mark.parametrize(
+    ("options", "table", "names"),
+    [
+        ("--choose 1", "date,time,a,b\n2024-01-02,08:00,1,2\n", "'date', 'time'"),
+        ("--choose 1 --index id --index n", "n,id,a,b\n1,7,1,2\n", "'n', 'id'"),
+        ("--from s --to t", ",date,s-t\n0,Mon,1\n", "one without a name, 'date'"),
+        ("--graph g.csv --from s --to t", "s-t,t-s\n1,2\n", "'t-s'"),
+    ],
+)
+def test_the_summary_names_every_column_that_is_not_played(command, options, table, names):
+    command(f"run t.csv {options} --learner combucb", {"t.csv": table, "g.csv": "u,v\ns,t\n"})
+    assert f"Columns that are not played: {names}.\n" in Path("replay/summary.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("peak", "options", "remedy"),
+    [(90, "", "Cap the extreme values"), (3, "--range 0 90", "Narrow --range"), (3, "", None)],
+)
+def test_a_range_far_wider_than_typical_values_is_pointed_out(command, peak, options, remedy):
+    files = {"t.csv": "a,b\n" + "1,2\n" * 10 + f"2,{peak}\n"}
+    text = command(f"run t.csv --choose 1 --learner combucb {options}", files).stdout
+    assert ("the median is 2, and 80% are between 1 and 2" in text) == (remedy is not None)
+    assert remedy is None or remedy in text

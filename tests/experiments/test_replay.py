@@ -50,3 +50,11 @@ def test_the_best_five_seattle_links_are_the_known_ones(shared_data):
     links = MSet(380, 5, labels=sorted(name for name in frame.columns if "-" in name))
     run = simulate(Greedy(links, seed=0), Replay(frame), 688)
     assert run.best_loss == pytest.approx(209.38, abs=0.005)
+
+
+@pytest.mark.parametrize("columns", [None, list("0123")])
+def test_a_frame_whose_columns_are_positions_must_have_the_width_of_the_set(columns):
+    replay = Replay(pd.DataFrame([[5, 6, 7, 0]] * 3, columns=columns))
+    with pytest.raises(ValueError, match="covers 4 coordinates, but the action set has 3"):
+        simulate(Greedy(MSet(3, 1), seed=0), replay, 3)
+    assert simulate(Greedy(MSet(4, 1), seed=0), replay, 3).best_loss == 0

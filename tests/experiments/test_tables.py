@@ -1,3 +1,5 @@
+from io import StringIO
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,12 +121,18 @@ def test_the_index_is_told_from_the_losses(read, text, options, columns):
         ("a,b\n0,1,2,3\n4,5,6,7\n", None, "Expected 2 fields in line 2, saw 4"),
         ("0.5,0.25\n1,2\n", None, "row 1 holds numbers where the header should be"),
         ("2024-01-02,12,15\n2024-01-03,1,2\n2024-01-04,1,2\n", None, "where the header should be"),
-        ("East,,West,\na,b,c,d\n1,2,3,4\n", None, "a column of values has no name"),
+        ("East,,West,\na,b,c,d\n1,2,3,4\n", None, "or the header has two rows"),
+        ("East,,West\n1,2,3\n", None, "a column of values has no name"),
         ("a,a\n1,2\n", None, "more than one column for 'a'"),
         ("day,night\n5,2\n3,4\n", None, "column 'day' may name the rounds or hold losses"),
         ("trial,a\n" + "".join(f"{n},1\n" for n in range(9)), None, "'trial' may name the rounds"),
-        ("date,a\nMon,1\nTotal,1\n", None, "the last row, 'Total', is not a round"),
+        ("date,a\nMon,1\nTotal,1\n", None, "row 3: 'Total' is not a round"),
         ("a,b\n1,2\n3,0.5\n2,1\n6,3.5\n", None, "row 5 is the total of the rows above it"),
+        ("Latency, May\na,b\n1,2\n", None, "If row 1 is a title"),
+        ("Latency, May\na,b\n1,2\n", ["a", "b"], "If row 1 is a title"),
+        ("a,b,c\nTrue,0,1\nFalse,0,0\n", None, "row 2, column 'a': 'True' is not a number"),
+        ("day,b\nyes,0\nno,0\n", None, "row 2, column 'day': 'yes' is not a number"),
+        ("a,b\n1h 30m,0\n2h 5m,0\n", None, "column 'a' may name the rounds"),
         ("date\nMon\n", None, "no column of losses"),
         ("a,c\n1,2\n", ["a", "b"], "no column for 'b'. Other columns: 'c'"),
         ("7-0\n1\n", [(0, 7)], "no column for '0-7'"),
@@ -138,7 +146,9 @@ def test_a_doubtful_table_is_refused_with_its_cause(read, text, labels, message)
 
 
 def test_an_undirected_edge_cannot_have_a_column_each_way(read):
-    with pytest.raises(ValueError, match="more than one column for '0-7': '0-7', '7-0'"):
+    with pytest.raises(
+        ValueError, match=r"more than one column for '0-7': '0-7', '7-0'.* the mean of"
+    ):
         read("0-7,7-0\n1,2\n", [(0, 7)], undirected=True)
 
 
@@ -178,6 +188,7 @@ def test_a_flaw_in_a_frame_is_named_by_row_and_column(column, problem):
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
+        ((pd.DataFrame({"a": [1]}),), {"undirected": "no"}, "True or False"),
         (([[1, 2]],), {}, "a CSV file or a frame, not list"),
         ((pd.DataFrame({"a": [1]}), "a"), {}, "one label per coordinate"),
         ((pd.DataFrame({"a": []}),), {}, "is empty"),
@@ -196,3 +207,132 @@ def test_the_seattle_latencies_have_their_known_totals(shared_data):
     assert table.sum().nsmallest(5).sum() == pytest.approx(209.38)
     assert read_losses(path, [(0, 7), (7, 9)]).to_numpy().sum() == pytest.approx(341.60)
     assert read_losses(path, [(0, 9)]).to_numpy().sum() == pytest.approx(417.53)
+
+
+def csv(**columns):
+    return pd.DataFrame(columns).to_csv(index=False)
+
+
+DATES = ["2024-01-26", "2024-01-29", "2024-01-30"]
+ARMS = {"a": [3, 1, 2], "b": [5, 9, 4]}
+LONG_ARMS = {"a": [3, 1, 2] * 2, "b": [5, 9, 4] * 2}
+
+
+@pytest.mark.parametrize(
+    ("columns", "doubtful"),
+    [
+        ({"hour": [2, 2, 2], "day": [5, 5, 6], "flat": [3, 1, 4]}, "hour"),
+        ({"hour": [1, 2, 3], "day": [5, 6, 7], "flat": [3, 1, 4]}, "hour"),
+        ({"date": DATES, "time": [3, 5, 8], **ARMS}, "time"),
+        ({**ARMS, "time": [3, 5, 8]}, "time"),
+        ({"ts": [1700000000, 1700000060, 1700000125], **ARMS}, "ts"),
+        ({**ARMS, "when": [1700000125000, 1700000060000, 1700000000000]}, "when"),
+        ({"Datum": [20240126, 20240129, 20240201], **ARMS}, "Datum"),
+        ({"t": [0, 10, 20], **ARMS}, "t"),
+        ({"date": DATES, "id": [0, 1, 2], **ARMS}, "id"),
+        ({"a": [3, 1, 2], "Unnamed: 0": [7, 0, 4], "b": [5, 9, 4]}, "Unnamed: 0"),
+        ({"Tag": [45317, 45320, 45321, 45322, 45323, 45324], **LONG_ARMS}, "Tag"),
+        ({**LONG_ARMS, "Versuch": range(0, 30, 5)}, "Versuch"),
+    ],
+)
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_numbers_that_may_be_an_index_are_refused_until_that_is_settled(
+    read, columns, doubtful, as_frame
+):
+    def names(**options):
+        if as_frame:
+            return list(read_losses(pd.DataFrame(columns), **options).columns)
+        return list(read(csv(**columns), **options).columns)
+
+    with pytest.raises(ValueError, match=f"column '{doubtful}' may name the rounds or hold"):
+        names()
+    dates = ["date"] * ("date" in columns)
+    assert names(index=dates or False) == [name for name in columns if name != "date"]
+    assert names(index=[*dates, doubtful]) == [n for n in columns if n not in ("date", doubtful)]
+
+
+@pytest.mark.parametrize(
+    "first", [["1:30", "1:45", "2:10"], pd.to_timedelta([1, 2, 3], "s"), ["won", "lost", "won"]]
+)
+def test_durations_and_outcomes_are_not_taken_for_an_index(read, first):
+    with pytest.raises(ValueError, match="column 'bus' may name the rounds"):
+        read(csv(bus=first, **ARMS))
+    with pytest.raises(ValueError, match="column 'bus' may name the rounds"):
+        read_losses(pd.DataFrame({"bus": first, **ARMS}))
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        {"Zeit": ["08:00", "08:05", "09:00"]},
+        {"when": ["5 Jan 2024", "1 Mai 2024", "2 Okt 2024"]},
+        {"when": ["Jan 2024", "Mai 2024", "Okt 2024"]},
+        {"quarter": ["2024Q1", "2024Q2", "2024Q3"]},
+        {"who": ["Jan", "Max", "Ann"]},
+        {"commit": ["3fa2", "a9c1", "77b0"]},
+        {"year": [2019, 2021, 2024]},
+        {"round": [1, 2, 3], "date": DATES},
+        {"date": [DATES[0], "", DATES[1]], "time": ["08:00", "20:00", "08:00"]},
+    ],
+)
+def test_a_clear_index_is_left_out_and_listed(read, index):
+    table = read(csv(**index, **ARMS))
+    assert table.to_dict("list") == ARMS
+    assert table.attrs["left_out"] == list(index)
+    assert read_losses(pd.read_csv(StringIO(csv(**index, **ARMS)))).to_dict("list") == ARMS
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"s": [3, 1, 2], "t": [1, 2, 4]},
+        {"a": [1, 2, 3], "b": [2, 4, 6], "c": [3, 6, 9]},
+        {"a": range(0, 20, 2), "b": range(1, 21, 2)},
+        {"drift": np.linspace(0, 1, 6), **LONG_ARMS},
+        {"Shell": [3, 1, 2], "BP": [5, 9, 4], "Total": [4, 4, 7]},
+        {"a": [1, 2, 5, 3], "copy": [1, 2, 5, 3], "free": [0, 0, 0, 0]},
+    ],
+)
+def test_ordinary_columns_are_all_coordinates(read, columns):
+    assert list(read(csv(**columns)).columns) == list(columns)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({**ARMS, "Total": [8, 10, 6]}, "'Total' is the sum"),
+        ({**ARMS, "Average": [4, 5, 3]}, "'Average' is the mean"),
+        ({"Summe": [8, 10, 6, 3], "a": [3, 1, 2, 2], "b": [5, 9, 4, 1]}, "'Summe' is the sum"),
+    ],
+)
+def test_a_column_that_sums_up_the_others_is_refused_until_that_is_settled(read, columns, message):
+    with pytest.raises(ValueError, match=message):
+        read(csv(**columns))
+    assert read(csv(**columns), index=False).shape[1] == 3
+    assert read(csv(**columns), ["a", "b"]).shape[1] == 2
+
+
+@pytest.mark.parametrize("labels", [None, ["a", "b"]])
+@pytest.mark.parametrize("below", [["Total", "Std"], ["Max"], ["Mittelwert"], ["95%"]])
+@pytest.mark.parametrize(
+    ("name", "rounds"),
+    [("Datum", DATES), ("round", [1, 2, 3]), ("day", ["Mon", "Tue", "Wed"]), ("t", [0, 10, 20])],
+)
+def test_a_summary_below_the_rounds_is_refused(read, name, rounds, below, labels):
+    frame = pd.DataFrame({"a": 1, "b": 2}, index=pd.Index([*rounds, *below], name=name))
+    with pytest.raises(ValueError, match=f"row 5: '{below[0]}' is not a round|may name the rounds"):
+        read(frame.to_csv(sep=";"), labels)
+    with pytest.raises(ValueError, match=f"'{below[0]}' is not a round"):
+        read_losses(frame, labels)
+
+
+def test_a_last_row_without_a_date_is_refused(read):
+    with pytest.raises(ValueError, match="row 4: a last row without a name"):
+        read(csv(date=[*DATES[:2], ""], **ARMS))
+
+
+def test_what_numpy_writes_has_no_comment_mark_in_its_names(read, tmp_path):
+    np.savetxt(tmp_path / "t.csv", [[1, 2]], delimiter=",", header="a,b")
+    assert read_losses(tmp_path / "t.csv").to_dict("list") == {"a": [1], "b": [2]}
+    assert list(read("# of trips,b\n1,2\n").columns) == ["# of trips", "b"]
+    assert read("# trips,b\n1,2\n", ["# trips"]).to_dict("list") == {"# trips": [1]}

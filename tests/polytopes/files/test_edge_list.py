@@ -37,7 +37,7 @@ def test_usual_names_of_the_ends_are_recognised(file, header):
 
 
 def test_any_columns_can_be_named_as_the_ends(file):
-    graph = read_graph(file("e.csv", "km,Ziel,Start\n3,b,a\n"), source="start", target="Ziel")
+    graph = read_graph(file("e.csv", "km,Ziel,Start\n3,b,a\n"), columns=("start", "Ziel"))
     assert edges(graph) == [("a", "b", {"km": 3})]
 
 
@@ -128,6 +128,9 @@ def test_three_digits_after_a_mark_are_a_fraction_where_that_is_clear(file, text
         ("stop1,stop2\nstop2,stop3\n", "cannot tell which columns"),
         ("a,b,cost1,cost2\n1,2,3,4\n", "cannot tell which columns"),
         ("from,to,start,end\na,b,3,4\n", "cannot tell which columns"),
+        ("Roads, May\nu,v\na,b\n", "Remove that row if it is a title"),
+        ("u,v,key\n1,2,0\n1,2,0\n", "row 3, column 'key': an earlier edge has the same ends"),
+        ("u,v,Type\na,b,Undirected\nb,c,Directed\n", "row 3, column 'Type': this edge is not"),
         ("u,v,w\n", "needs a header and at least one row"),
         ('""\n""\n', "needs a header and at least one row"),
         (" \n", "is empty"),
@@ -147,8 +150,9 @@ def test_another_encoding_is_refused_with_the_remedy(file, encoding):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"source": "u"}, "both the source column and the target column"),
-        ({"source": "u", "target": "U"}, "are both column"),
+        ({"columns": "uv"}, "must be two names"),
+        ({"columns": ["u"]}, "must be two names"),
+        ({"columns": ("u", "U")}, "are both column"),
         ({"attributes": ["minuts"]}, "no column 'minuts'. Did you mean 'minutes'"),
         ({"attributes": "minutes"}, "must be a list"),
         ({"decimal": ";"}, "decimal must be"),
@@ -172,3 +176,35 @@ def test_a_file_past_a_limit_is_refused(file, monkeypatch, module, limit, unit):
     monkeypatch.setattr(module, limit, 2)
     with pytest.raises(ValueError, match=f"{unit}, and the limit is 2"):
         read_graph(file("e.csv", "u,v\na,b\nb,c\nc,d\n"))
+
+
+@pytest.mark.parametrize("undirected", [False, True])
+@pytest.mark.parametrize("attributes", [None, ["length"]])
+def test_parallel_edges_have_the_keys_of_the_file(file, undirected, attributes):
+    path = file("e.csv", "u,v,key,length\n1,2,1,5\n1,2,0,7\n2,3,4,9\n")
+    graph = read_graph(path, undirected=undirected, attributes=attributes)
+    assert nx.get_edge_attributes(graph, "length") == {(1, 2, 0): 7, (1, 2, 1): 5, (2, 3, 4): 9}
+
+
+def test_a_key_that_both_directions_have_displaces_no_other(file):
+    graph = read_graph(file("e.csv", "u,v,key,km\n1,2,0,5\n2,1,0,6\n1,2,1,7\n"), undirected=True)
+    assert nx.get_edge_attributes(graph, "km") == {(1, 2, 0): 5, (1, 2, 1): 7, (1, 2, 2): 6}
+
+
+def test_parallel_edges_without_keys_are_numbered_in_the_order_of_the_rows(file):
+    graph = read_graph(file("e.csv", "u,v,km\n1,2,5\n2,1,6\n1,2,7\n"), undirected=True)
+    assert nx.get_edge_attributes(graph, "km") == {(1, 2, 0): 5, (1, 2, 1): 6, (1, 2, 2): 7}
+
+
+@pytest.mark.parametrize(
+    ("types", "undirected", "kind"),
+    [
+        (("Undirected", "undirected"), False, nx.Graph),
+        (("Directed", "Directed"), False, nx.DiGraph),
+        (("road", "rail"), False, nx.DiGraph),
+        (("Undirected", "Directed"), True, nx.Graph),
+    ],
+)
+def test_a_column_of_types_can_make_the_edges_undirected(file, types, undirected, kind):
+    text = "Source,Target,Type,Weight\na,b,{},1\nb,c,{},2\n".format(*types)
+    assert type(read_graph(file("e.csv", text), undirected=undirected)) is kind

@@ -55,3 +55,10 @@ def test_opposite_edges_stay_apart_when_read_as_undirected(file):
 def test_a_doubtful_file_is_refused_with_its_cause(file, text, message):
     with pytest.raises(ValueError, match=message):
         read_graph(file("a.graphml", text))
+
+
+def test_parallel_edges_keep_their_keys_when_made_undirected(tmp_path):
+    roads = nx.MultiDiGraph([(1, 2, 1, {"length": 5}), (1, 2, 0, {"length": 7})])
+    nx.write_graphml(roads, tmp_path / "a.graphml")
+    graph = read_graph(tmp_path / "a.graphml", undirected=True)
+    assert nx.get_edge_attributes(graph, "length") == {(1, 2, 0): 7, (1, 2, 1): 5}

@@ -59,7 +59,7 @@ def test_an_unknown_suffix_is_refused_with_the_known_ones(file):
 
 def test_columns_cannot_be_named_in_a_format_that_has_none(file):
     with pytest.raises(ValueError, match="is not an edge list"):
-        read_graph(file("a.tntp", "1 2 3"), source="a", target="b")
+        read_graph(file("a.tntp", "1 2 3"), columns=("a", "b"))
 
 
 @pytest.mark.parametrize(
