@@ -19,7 +19,7 @@ _GAUSS_POINTS = 8
 _MISMATCH = 1e-8
 
 # What rounding can add to a function's value, relative to its size and its argument's effect.
-_ROUNDING = 64 * np.finfo(np.float64).eps
+_EVALUATION_NOISE = 64 * np.finfo(np.float64).eps
 
 _Function = Callable[[Vector, Vector], Vector]
 
@@ -98,7 +98,7 @@ def _check_integral(function: _Function, derivative: _Function, name: str, sourc
 
     size = np.abs(inner).max(axis=1)
     typical = np.median(np.abs(values)) + np.median(size)
-    rounding = _ROUNDING * (np.abs(values[1:]) + typical + size * x[1:]) / widths
+    rounding = _EVALUATION_NOISE * (np.abs(values[1:]) + typical + size * x[1:]) / widths
     wrong = np.flatnonzero(~(np.abs(claimed - actual) <= _MISMATCH * size + rounding))
     if wrong.size:
         at = wrong[np.abs(x[wrong] - 0.5).argmin()]

@@ -121,11 +121,14 @@ class FastSolver(Solver):
         system, self._order = system_of(newton.rows)
         size = self._free.size
         slope, curvature = terms.derivatives(np.full(size, 0.5), np.full(size, 0.5))
+        points = np.geomspace(NEGLIGIBLE, 0.5, 300)
+        stiffness = points * terms.derivatives(points, 1 - points)[1]
         return Tracker(
             terms=terms,
             system=system,
             free_places=self._free.astype(np.uint32),
             fixed_point=self.polytope.bounds[0].copy(),
+            stiffness_ratio=float(stiffness[-1] / stiffness.min()),
             may_peg=newton.may_peg,
             is_pegged=np.zeros(size, dtype=bool),
             anchor=np.full(size, 0.5),

@@ -15,3 +15,6 @@ PEG_MARGIN = 1e-13
 
 # An inequality with less slack than this, relative to its terms, may be the one that binds.
 NEARLY_TIGHT = 1e-9
+
+# Past this ratio of weights, rounding in a heavy coordinate's slope shows in a light one's digits.
+MAX_WEIGHT_RATIO = 1e7

@@ -188,3 +188,12 @@ def test_a_large_product_of_unlike_sets_is_solved_factor_by_factor(Solver, regul
     assert worst_error(x, np.repeat([0.02, 0.5, 0.25], [1000, 2, 4])) < 1e-7
     assert np.array_equal(twin.solve(np.ones(1006)).x, x)
     assert product.sample(x, np.random.default_rng(0)).sum() == 22
+
+
+@pytest.mark.parametrize("light", [1e-3, 1e-6])
+def test_a_light_weight_does_not_magnify_the_error_of_the_heavy_ones(Solver, light):
+    solver = Solver(polytopes.MSet(3, 1), NegativeEntropy())
+    weights = np.array([1, 1, light])
+    for share in 0.3 + np.arange(12) ** 2 * 2e-7:
+        x = np.array([share, 1 - share, 1e-30])
+        assert worst_error(solver.solve(-weights * (1 + np.log(x)), weights).x, x) < 1e-7

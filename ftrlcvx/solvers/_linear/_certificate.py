@@ -12,7 +12,7 @@ from scipy import sparse
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE
 from ftrlcvx.solvers._linear._compressed import Compressed, compressed
 from ftrlcvx.solvers._linear._rows import EXACT_SUMS, Rows, coarse_part, in_parts
-from ftrlcvx.solvers._tolerances import ROUNDING
+from ftrlcvx.solvers._tolerances import MAX_WEIGHT_RATIO, ROUNDING
 from polytopes._arrays import Mask, Matrix, Vector
 from polytopes._kernel import kernel
 
@@ -51,7 +51,10 @@ class Conditions(NamedTuple):
         sums, priced = self.row_sums, self.is_inequality.size
         for j in range(self.row_sides.size):
             sums[j, 0], sums[j, 1], sums[j, 2] = -self.row_sides[j], 0.0, 0.0
-        gap, holds = 0.0, True
+        lightest, heaviest = np.inf, 0.0
+        for weight in weights:
+            lightest, heaviest = min(lightest, weight), max(heaviest, weight)
+        gap, holds = 0.0, heaviest <= MAX_WEIGHT_RATIO * lightest
 
         for i in range(cost.size):
             x, rest, weight = point.x[i], point.rest[i], weights[i]
@@ -60,9 +63,10 @@ class Conditions(NamedTuple):
             compliance = 1.0 / point.curvatures[i] / weight
             rounding = ROUNDING * (abs(reduced_cost) + weight)
             noise = min(compliance * rounding, _TOLERANCE)
-            # Near 1, what counts is 1 - x if psi is steep there, and otherwise x.
+            # Near 1, what counts is 1 - x if psi is steep there, and otherwise x. An error in a
+            # heavy coordinate moves the prices, and so a light one by that much more.
             scale = min(x, max(rest, compliance * weight))
-            allowed = _TOLERANCE * max(scale, NEGLIGIBLE) + noise
+            allowed = _TOLERANCE * lightest / weight * max(scale, NEGLIGIBLE) + noise
 
             # The coordinate minimises the Lagrangian: a Newton step of its own would not move it.
             fall = min((gradient + doubt) * compliance, max(x - NEGLIGIBLE, 0.0))

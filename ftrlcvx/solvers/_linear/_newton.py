@@ -131,7 +131,9 @@ class DualNewton:
         if reach <= _LINEAR:
             return at(1.0)
         length = min(1.0, (1 + np.abs(point.reduced_cost / point.weights).max()) / reach)
+        # The second part is the rounding of the rows' sums, which a step may cancel between rows.
         noise = np.abs(change) @ point.noise
+        noise += np.abs(step) @ (self.rows.absolute @ point.noise) * ROUNDING
         trial = at(length)
         for _ in range(_MAX_HALVINGS):
             slope = step @ trial.residual

@@ -12,20 +12,18 @@ import numpy as np
 from ftrlcvx.regularizers._standard import Terms
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._linear._compressed import Places
-from ftrlcvx.solvers._tolerances import PEG_MARGIN, TINY
+from ftrlcvx.solvers._tolerances import MAX_WEIGHT_RATIO, PEG_MARGIN, TINY
 from ftrlcvx.solvers._tracking._systems import CountRow, SparseRows
 from polytopes._arrays import Mask, Vector
 from polytopes._kernel import kernel
 
-# After a step that is relatively this small, the error is about its square, 4e-10.
-_LAST_STEP = 2e-5
+# After a step that is relatively this small, the error is about its square, 4e-10. The prices pass
+# it on, magnified, from a stiff coordinate to a soft one; past this ratio the step must be smaller.
+_LAST_STEP, _HARMLESS_RATIO = 2e-5, 4.0
 _MAX_STEPS = 60
 
-# A coordinate whose step is well within that keeps its anchor, which saves an evaluation.
-_STAY = _LAST_STEP / 2
-
-# A coordinate this near a bound stays negligible even if it grows by a factor of e^40.
-_ASLEEP, _WAKING = 1e-120, 40.0
+# A coordinate this near a bound stays 1e-10 of negligible even if it grows by a factor of e^40.
+_ASLEEP, _WAKING = 1e-128, 40.0
 
 # 1 - x may jump up to here along its exponential: no x of a power law is small enough to notice.
 _UNNOTICED = 1e-30
@@ -75,6 +73,7 @@ class Tracker(NamedTuple):
     Attributes:
         free_places: Where the free coordinates are in a full vector.
         fixed_point: A full vector with the fixed coordinates' values.
+        stiffness_ratio: How many times as large x psi'' is at 1/2 as at its least below there.
         may_peg: Whether x <= 1 can bind. The formula for psi is then followed past 1 until
             convergence, and what is still beyond gets pegged.
         anchor: The x at which `anchor_slope` and `anchor_curvature` were evaluated.
@@ -85,6 +84,7 @@ class Tracker(NamedTuple):
     system: CountRow | SparseRows
     free_places: Places
     fixed_point: Vector
+    stiffness_ratio: float
     may_peg: bool
     is_pegged: Mask
     anchor: Vector
@@ -100,9 +100,15 @@ class Tracker(NamedTuple):
 
     def solve(self, cost: Vector, weights: Vector, x: Vector) -> bool:
         """Write the solution into x, or return False."""
+        lightest, heaviest = np.inf, 0.0
         for i in range(self.anchor.size):
             self.free_cost[i] = cost[self.free_places[i]]
-            self.free_weights[i] = weights[self.free_places[i]]
+            self.free_weights[i] = weight = weights[self.free_places[i]]
+            lightest, heaviest = min(lightest, weight), max(heaviest, weight)
+        ratio = self.stiffness_ratio * heaviest / lightest
+        if not ratio <= MAX_WEIGHT_RATIO:
+            return False
+        last_step = _LAST_STEP * np.sqrt(min(_HARMLESS_RATIO / ratio, 1.0))
         for _ in range(_MAX_STEPS):
             self.linearise()
             if not self.system.project(
@@ -111,12 +117,12 @@ class Tracker(NamedTuple):
                 return False
             if self.may_peg and self.release_pegs():
                 continue
-            if not self.take_linear_step():
-                self.move_anchor()
+            if not self.take_linear_step(last_step):
+                self.move_anchor(last_step)
             elif not (self.may_peg and self.set_pegs()) and self.system.all_hold(
                 self.answer, self.answer_rest, self.compliance, self.free_weights
             ):
-                return self.report_answer(x)
+                return self.report_answer(x, lightest)
         return False
 
     def linearise(self) -> None:
@@ -127,7 +133,7 @@ class Tracker(NamedTuple):
             stiffness = weight * self.anchor_curvature[i]
             self.compliance[i] = 0.0 if self.is_pegged[i] else 1.0 / stiffness
 
-    def take_linear_step(self) -> bool:
+    def take_linear_step(self, last_step: float) -> bool:
         """Write the Newton step into the answer, and say whether it was small enough to trust."""
         small_enough = True
         for i in range(self.anchor.size):
@@ -136,14 +142,15 @@ class Tracker(NamedTuple):
             self.answer[i], self.answer_rest[i] = x + rise, rest - rise
             distance, growth = (rest, -rise) if self.terms.complement and rest < x else (x, rise)
             asleep = (distance < _ASLEEP) & (growth < _WAKING * distance)
-            small_enough &= asleep | (abs(rise) <= _LAST_STEP * distance)
+            small_enough &= asleep | (abs(rise) <= last_step * distance)
         return small_enough
 
-    def move_anchor(self) -> None:
+    def move_anchor(self, last_step: float) -> None:
+        """Take the step, except where it is so small that the old evaluation still serves."""
         for i in range(self.anchor.size):
             x, rest = self.anchor[i], self.anchor_rest[i]
             rise = -self.compliance[i] * self.free_gradient[i]
-            if abs(rise) <= _STAY * min(x, abs(rest)):
+            if abs(rise) <= last_step / 2 * min(x, abs(rest)):
                 continue
             x, rest = _moved(self.terms, x, rest, rise)
             if self.may_peg and x > _RUNAWAY:
@@ -170,14 +177,12 @@ class Tracker(NamedTuple):
                 self.place_anchor(i, 1.0, 0.0)
         return pegged
 
-    def report_answer(self, x: Vector) -> bool:
+    def report_answer(self, x: Vector, lightest: float) -> bool:
         for i in range(x.size):
             x[i] = self.fixed_point[i]
-        least_weight = np.inf
         for i in range(self.anchor.size):
             x[self.free_places[i]] = min(self.answer[i], 1.0) * (self.answer[i] >= NEGLIGIBLE)
-            least_weight = min(least_weight, self.free_weights[i])
         precise = True
         for j in range(self.system.prices.size):
-            precise &= abs(self.system.prices[j]) <= _MAX_PRICE * least_weight
+            precise &= abs(self.system.prices[j]) <= _MAX_PRICE * lightest
         return precise
