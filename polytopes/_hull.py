@@ -34,16 +34,20 @@ class Hull:
     def require(self, x: Vector, row_name: Callable[[bool, int], str]) -> None:
         """Raise OutsideError if `x` misses a row by more than noise."""
         beyond = self.violations(x) - self._allowed
-        if not (beyond > 0).any():
-            return
-        row = int(beyond.argmax())
+        if (beyond > 0).any():
+            fault = self.describe(x, int(beyond.argmax()), row_name)
+            raise OutsideError(f"the point is outside the set: {fault}")
+
+    def describe(self, x: Vector, row: int, row_name: Callable[[bool, int], str]) -> str:
+        """Say what a row demands and what `x` gives, in the user's units."""
         equality = row < self.equalities
         name = row_name(equality, row if equality else row - self.equalities)
         value, side = self._scales[row] * np.array([(self._rows @ x)[row], self._sides[row]])
-        raise OutsideError(
-            f"the point is outside the set: {name} must be "
-            f"{'' if equality else 'at most '}{side:.10g}, but is {value:.10g}"
-        )
+        return f"{name} must be {'' if equality else 'at most '}{side:.10g}, but is {value:.10g}"
+
+    def terms(self, x: Vector) -> Vector:
+        """Return the size of the terms that each row adds up at `x`."""
+        return abs(self._rows) @ x
 
     def slacks(self, x: Vector) -> Vector:
         """Return the room left in x >= 0, then in x <= 1, then in each inequality."""

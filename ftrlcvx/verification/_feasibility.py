@@ -6,7 +6,6 @@ import numpy as np
 
 from polytopes import Polytope
 from polytopes._arrays import Vector
-from polytopes._description import row_sizes, stacked
 from polytopes._hull import Hull
 from polytopes._mixtures._mixture import Mixture, StalledError
 from polytopes._projection import nearest
@@ -18,8 +17,6 @@ class Feasibility:
     def __init__(self, polytope: Polytope, allowed: float) -> None:
         self._polytope = polytope
         self._allowed = allowed
-        if (description := polytope.description()) is not None:
-            self._rows, self._sides = stacked(description)
         self._mixture: Mixture | None = None
 
     def violation(self, x: Vector, exact: Vector | None) -> tuple[float, str]:
@@ -38,17 +35,11 @@ class Feasibility:
 
     def _worst_row(self, hull: Hull, x: Vector) -> tuple[float, str]:
         """Rows are measured against their terms, so relative errors of e give at most e."""
-        terms = abs(self._rows) @ x / row_sizes(self._rows)
-        misses = hull.violations(x) / np.maximum(terms, 1)
+        misses = hull.violations(x) / np.maximum(hull.terms(x), 1)
         if not misses.any():
             return 0.0, ""
         row = int(misses.argmax())
-        equality = row < hull.equalities
-        name = self._polytope._row_name(equality, row if equality else row - hull.equalities)
-        return float(misses[row]), (
-            f"{name} must be {'' if equality else 'at most '}{self._sides[row]:.10g}, "
-            f"but is {(self._rows @ x)[row]:.10g}."
-        )
+        return float(misses[row]), f"{hull.describe(x, row, self._polytope._row_name)}."
 
     def _distance(self, x: Vector, exact: Vector | None) -> tuple[float, str]:
         """Projecting takes many oracle calls, which an x next to the exact answer can spare."""
