@@ -5,9 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ftrlcvx.experiments._environment import Environment, Labels, PerCoordinate, Stream, Values
-from ftrlcvx.experiments._noise import Noise, add_noise, check_means, check_noise
+from ftrlcvx.experiments._environment import Environment, Labels, Stream, Values
+from ftrlcvx.experiments._noise import Noise, add_noise, check_means, check_noise, noise_remedies
 from polytopes._arrays import Matrix, Vector, as_count, frozen
+from polytopes._labels import by_label
 
 Adversary: TypeAlias = Callable[[int, Matrix, np.random.Generator], Values]
 
@@ -49,6 +50,9 @@ class Adaptive(Environment):
             raise ValueError("an Adaptive environment needs the action set's labels to start")
         return _AdaptiveStream(self._adversary, self._noise, self._memory, labels, rng)
 
+    def _remedies(self, low: float, high: float) -> list[str]:
+        return noise_remedies(self._noise, low, high)
+
 
 class _AdaptiveStream(Stream):
     def __init__(
@@ -87,6 +91,6 @@ class _AdaptiveStream(Stream):
         self._round += 1
         answer = self._adversary(self._round, self._visible(), self._adversary_rng)
         name = f"the adversary's answer in round {self._round}"
-        means = PerCoordinate(answer, name).ordered(self._labels)
+        means = by_label(answer, self._labels, name)
         check_means(means, self._noise, name)
         return means

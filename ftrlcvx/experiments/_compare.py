@@ -2,22 +2,20 @@
 
 import os
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from functools import partial
-from typing import TypeAlias
 
 from ftrlcvx._output._progress import progress_bar
 from ftrlcvx.experiments._comparison import Comparison, seed_of_run
 from ftrlcvx.experiments._environment import Environment, check_environment
-from ftrlcvx.experiments._players import SupportsPlay, check_learner
+from ftrlcvx.experiments._fingerprint import fingerprints
+from ftrlcvx.experiments._players import Factory, SupportsPlay, check_learner
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.experiments._simulate import simulate, start_stream
 from ftrlcvx.experiments._store import Store
 from ftrlcvx.experiments._workers import run_jobs
-from polytopes._arrays import as_count
-
-Factory: TypeAlias = Callable[..., SupportsPlay]
+from polytopes._arrays import as_count, as_flag
 
 
 def compare(
@@ -44,7 +42,7 @@ def compare(
         seed: Seeds everything. The default is that of the `output` folder, or else a random one.
         executor: Any `concurrent.futures.Executor`. The default is a process per core.
         output: A folder that keeps each run as it ends. Runs already there are not repeated, and a
-            folder that holds another experiment is refused.
+            folder that holds another experiment is refused, as far as probes and trial runs tell.
         progress: Whether to show a progress bar.
 
     Examples:
@@ -63,16 +61,16 @@ def compare(
     horizon = as_count(horizon, "horizon", least=1)
     counts = _run_counts(runs, learners)
     seed = None if seed is None else as_count(seed, "seed")
-    specimens = {name: _specimen(name, factory) for name, factory in learners.items()}
-    for specimen in specimens.values():
-        start_stream(environment, specimen.polytope, horizon, seed=0)
+    progress = as_flag(progress, "progress")
+    for name, factory in learners.items():
+        start_stream(environment, _specimen(name, factory).polytope, horizon, seed=0)
 
     store = None if output is None else Store(output)
     if seed is None:
         seed = secrets.randbits(53) if store is None or store.seed is None else store.seed
     finished: dict[str, dict[int, Run]] = {name: {} for name in learners}
     if store is not None:
-        store.admit(specimens, environment, horizon, seed)
+        store.admit(fingerprints(learners, environment, horizon), horizon, seed)
         finished = {name: store.read(name, below=count) for name, count in counts.items()}
 
     # Run by run rather than learner by learner, so that an interrupted comparison is balanced.
@@ -95,7 +93,7 @@ def compare(
             advance(1)
 
         run_jobs(jobs, executor, keep)
-    return Comparison(finished, seed)
+    return Comparison(runs=finished, seed=seed)
 
 
 def _run(name: str, factory: Factory, environment: Environment, horizon: int, seed: int) -> Run:

@@ -14,7 +14,7 @@ from ftrlcvx.experiments._plots import axes_or_new, draw_regret
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.experiments._statistics import confidence_interval, deviation
 from ftrlcvx.experiments._store import read_results
-from polytopes._arrays import Indices, Matrix, as_count
+from polytopes._arrays import Indices, Matrix, as_count, as_flag
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,14 +34,15 @@ class Comparison:
         seed: The seed of the whole comparison, also when `compare` chose it.
     """
 
-    def __init__(self, runs: Mapping[str, Mapping[int, Run]], seed: int) -> None:
+    def __init__(self, *, runs: Mapping[str, Mapping[int, Run]], seed: int) -> None:
         self._runs = {name: dict(sorted(numbered.items())) for name, numbered in runs.items()}
         self.seed = seed
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Comparison:
         """Read the finished runs in the output folder of `compare`, also of an interrupted one."""
-        return cls(*read_results(folder))
+        runs, seed = read_results(folder)
+        return cls(runs=runs, seed=seed)
 
     @property
     def runs(self) -> Mapping[str, Sequence[Run]]:
@@ -115,6 +116,7 @@ class Comparison:
             confidence: The level of the band at each round.
             ax: The axes to draw on. The default is a new figure.
         """
+        log = as_flag(log, "log")
         last = self.rounds[-1] if until is None else as_count(until, "until", least=1)
         shown = self.rounds <= last
         curves = {name: curves[:, shown] for name, curves in self._curves().items()}

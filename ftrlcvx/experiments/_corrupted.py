@@ -8,12 +8,12 @@ import numpy as np
 from ftrlcvx.experiments._environment import (
     Environment,
     Labels,
-    PerCoordinate,
     Stream,
     Values,
     check_environment,
 )
 from polytopes._arrays import Matrix, Vector, as_real
+from polytopes._labels import by_label
 
 Attack: TypeAlias = Callable[[int, Vector], Values]
 
@@ -55,6 +55,18 @@ class Corrupted(Environment):
         honest = self._environment.start(rng, labels)
         return _CorruptedStream(honest, self._budget, self._attack, labels)
 
+    def _remedies(self, low: float, high: float) -> list[str]:
+        remedies = self._environment._remedies(low, high)
+        if self._attack is _negate and low != -high:
+            remedies.append(
+                f"pass attack=lambda round, losses: {low + high:.15g} - losses, since the default "
+                "attack negates them"
+            )
+        return remedies
+
+    def _budgets(self) -> list[float]:
+        return [self._budget, *self._environment._budgets()]
+
 
 class _CorruptedStream(Stream):
     def __init__(
@@ -81,7 +93,7 @@ class _CorruptedStream(Stream):
         self._round += 1
         answer = self._attack(self._round, losses.copy())
         name = f"the attack's answer in round {self._round}"
-        wanted = PerCoordinate(answer, name).ordered(self._labels or range(losses.size))
+        wanted = by_label(answer, self._labels or range(losses.size), name)
         price = float(np.abs(wanted - losses).max(initial=0))
         losses[:] = wanted.clip(losses - self._left, losses + self._left)
         self._left -= price

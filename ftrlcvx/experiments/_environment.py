@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polytopes._arrays import Matrix, Vector, as_vector, frozen
+from polytopes._labels import by_label
 
 Labels: TypeAlias = Sequence[Hashable]
 Values: TypeAlias = ArrayLike | Mapping[Any, float]
@@ -49,6 +50,14 @@ class Environment(ABC):
             labels: The labels of the action set's coordinates, in order.
         """
 
+    def _remedies(self, low: float, high: float) -> list[str]:
+        """Return the changes of an argument that may bring the losses into a learner's range."""
+        return []
+
+    def _budgets(self) -> list[float]:
+        """Return the limits that one run may reach and another not, so that no one draw tells."""
+        return []
+
 
 def check_environment(environment: Environment) -> Environment:
     """Return `environment` if it is one."""
@@ -63,16 +72,14 @@ def check_environment(environment: Environment) -> Environment:
 class PerCoordinate:
     """One finite number per coordinate, given in order or by label (a mapping or a Series)."""
 
-    def __init__(self, values: Values, name: str) -> None:
+    def __init__(self, values: Any, name: str) -> None:
         self.name = name
-        self.labels: tuple[Hashable, ...] | None = None
-        if hasattr(values, "items"):
-            pairs = list(values.items())
-            self.labels = tuple(label for label, _ in pairs)
-            values = [value for _, value in pairs]
+        self.labels: Labels | None = None
+        if hasattr(values, "keys"):
+            self._labelled = dict(values) if isinstance(values, Mapping) else values.copy()
+            self.labels = tuple(values.keys())
+            values = by_label(values, self.labels, name)
         self.values: Vector = frozen(as_vector(values, None, name))
-        if self.labels is not None and len(set(self.labels)) < len(self.labels):
-            raise ValueError(f"{name} has a label more than once")
 
     def ordered(self, labels: Labels | None) -> Vector:
         """Return the numbers in the order of `labels`, or as given if there are none."""
@@ -81,20 +88,7 @@ class PerCoordinate:
         if self.labels is None:
             check_width(self.values.size, labels, self.name)
             return self.values
-        position = {label: index for index, label in enumerate(self.labels)}
-        try:
-            order = [position.pop(label) for label in labels]
-        except KeyError as error:
-            raise ValueError(
-                f"{self.name} is matched to the action set by label, and has no value for "
-                f"{error.args[0]!r}: add it, or pass a plain array in the set's order"
-            ) from None
-        if position:
-            raise ValueError(
-                f"{self.name} has a value for {next(iter(position))!r}, "
-                "which is not a label of the action set"
-            )
-        return self.values[order]
+        return by_label(self._labelled, labels, self.name)
 
 
 def check_width(width: int, labels: Labels, name: str) -> None:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from polytopes._arrays import Matrix, as_array, as_real
+from polytopes._arrays import Matrix, as_array, as_flag, as_real
 
 Noise: TypeAlias = Callable[[Matrix, np.random.Generator], Matrix]
 """Maps a block of means, one row per round, and a generator to losses with those means."""
@@ -57,6 +57,7 @@ class Uniform:
 
     def __post_init__(self) -> None:
         as_real(self.spread, "spread", positive=True)
+        as_flag(self.relative, "relative")
 
     def __call__(self, means: Matrix, rng: np.random.Generator) -> Matrix:
         offsets = rng.uniform(-self.spread, self.spread, means.shape)
@@ -118,6 +119,16 @@ def check_means(means: Matrix, noise: Noise | None, name: str) -> None:
                 f"drawn, but one is {means[outside][0]}: pass another noise=, such as "
                 "TwoPoint(low, high) or Uniform(spread)"
             )
+
+
+def noise_remedies(noise: Noise | None, low: float, high: float) -> list[str]:
+    """Say how to change a noise whose losses leave a learner's range."""
+    if isinstance(noise, TwoPoint) and (noise.low < low or noise.high > high):
+        return [
+            f"pass noise=TwoPoint({low:.15g}, {high:.15g}), since the present noise draws "
+            f"{noise.low:.15g} or {noise.high:.15g} whatever the means"
+        ]
+    return []
 
 
 def add_noise(means: Matrix, noise: Noise | None, rng: np.random.Generator) -> Matrix:

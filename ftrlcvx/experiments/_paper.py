@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ftrlcvx.experiments._compare import Factory
 from ftrlcvx.experiments._comparison import Comparison
+from ftrlcvx.experiments._players import Factory
 from ftrlcvx.experiments._plots import draw_regret, line_style, new_figure
 from ftrlcvx.experiments._stochastic import Phased, Stochastic
 from ftrlcvx.learners import FTRL, CombUCB, Exp2, LogBarrierFTRL, Thompson

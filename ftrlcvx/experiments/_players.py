@@ -6,10 +6,10 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ftrlcvx.experiments._environment import Stream
-from ftrlcvx.learners import Learner
+from ftrlcvx.experiments._environment import Environment, Stream
+from ftrlcvx.learners import Action, Learner
 from polytopes import Polytope
-from polytopes._arrays import Matrix, Vector, as_vector, frozen
+from polytopes._arrays import Matrix, Vector, frozen
 
 OnRound: TypeAlias = Callable[[Any, Vector], object]
 
@@ -26,6 +26,9 @@ class SupportsPlay(Protocol):
     def select(self) -> Any: ...
 
     def update(self, action: Any, losses: Any, /) -> object: ...
+
+
+Factory: TypeAlias = Callable[..., SupportsPlay]
 
 
 def check_learner(learner: SupportsPlay) -> Polytope:
@@ -50,13 +53,14 @@ class Player:
     def __init__(
         self,
         learner: Any,
+        environment: Environment,
         stream: Stream,
         on_round: OnRound | None,
         on_progress: Callable[[int], object],
     ) -> None:
-        self._learner, self._stream = learner, stream
+        self._learner, self._environment, self._stream = learner, environment, stream
         self._on_round, self._on_progress = on_round, on_progress
-        self._is_ours = isinstance(learner, Learner)
+        self._is_ours = isinstance(learner, Learner) and learner._is_built_in
         self._is_action = lru_cache(_REMEMBERED_ACTIONS)(self._ask_oracle)
         self.round = 0
         watched = stream.adaptive or on_round is not None
@@ -86,28 +90,54 @@ class Player:
         return count
 
     def _step(self, losses: Vector, marginals: Vector | None) -> Vector:
+        if self._is_ours:
+            self._check_range(losses)
         action = self._learner.select()
-        vector = action.vector if self._is_ours else self._checked(action)
-        if marginals is not None and getattr(action, "marginals", None) is not None:
-            marginals[:] = action.marginals
-        # Semi-bandit feedback: a learner that reads what it did not play gets NaN.
-        self._learner.update(action, np.where(vector == 1, losses, np.nan))
+        try:
+            vector = action.vector if self._is_ours else self._checked(action)
+            if marginals is not None and (x := getattr(action, "marginals", None)) is not None:
+                marginals[:] = self._learner.polytope._vector(x, "the action's marginals")
+            # Semi-bandit feedback: a learner that reads what it did not play gets NaN.
+            self._learner.update(action, np.where(vector == 1, losses, np.nan))
+        except BaseException:
+            self._withdraw(action)
+            raise
         if self._stream.adaptive:
             self._stream.observe(vector)
         if self._on_round is not None:
             self._on_round(action, losses.copy())
         return vector
 
+    def _check_range(self, losses: Vector) -> None:
+        """Refuse a round before it begins, whether or not the learner would meet its bad loss."""
+        low, high = self._learner.loss_range
+        usable = self._learner._usable
+        outside = usable[((losses < low) | (losses > high))[usable]]
+        if outside.size:
+            remedies = [*self._environment._remedies(low, high), "widen the learner's loss_range"]
+            raise ValueError(
+                f"the loss of {self._learner.polytope.labels[outside[0]]!r} in round "
+                f"{self.round + 1} is {losses[outside[0]]}, outside loss_range ({low}, {high}): "
+                + "; or ".join(remedies)
+            )
+
+    def _withdraw(self, action: Any) -> None:
+        """Leave no action outstanding that the caller never saw."""
+        learner = self._learner
+        if (
+            isinstance(learner, Learner)
+            and isinstance(action, Action)
+            and action in learner.outstanding
+        ):
+            learner.abandon(action)
+
     def _checked(self, action: Any) -> Vector:
         """Return the vector of a user's learner's action: regret means nothing outside the set."""
-        dim = self._learner.polytope.dim
-        vector = as_vector(getattr(action, "vector", action), dim, "the learner's action")
-        chosen = vector == 1
-        if (vector != chosen).any() or not self._is_action(chosen.tobytes()):
+        given = getattr(action, "vector", action)
+        vector = self._learner.polytope._vector(given, "the learner's action")
+        if not self._is_action(vector.tobytes()):
             raise ValueError(f"the learner selected {vector}, which is not an action of its set")
         return frozen(vector)
 
     def _ask_oracle(self, packed: bytes) -> bool:
-        """A 0/1 vector is an action exactly if it is the best one when only its entries gain."""
-        chosen = np.frombuffer(packed, dtype=np.bool_)
-        return np.array_equal(self._learner.polytope._vertex(np.where(chosen, -1.0, 1.0)), chosen)
+        return bool(self._learner.polytope._is_action(np.frombuffer(packed)))

@@ -16,14 +16,14 @@ from ftrlcvx.experiments._plots import (
     label_axes,
     line_style,
 )
-from polytopes._arrays import Indices, Matrix, Vector
+from polytopes._arrays import Indices, Matrix, Vector, as_flag
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Run:
     """What `simulate` returns. Losses and regret are sums of the environment's means.
 
@@ -34,10 +34,11 @@ class Run:
         loss: The learner's loss over the whole run.
         best_loss: The loss of the best fixed action over the whole run.
         best_action: That action, as a 0/1 vector.
-        marginals: The learner's x_t, a row per recorded round. Like `bound`, it is None unless
-            diagnostics were asked for and the learner has marginals.
-        bound: The running sum of the paper's lemma, which bounds the hybrid method's regret up to
-            a constant: sum_t t^(-1/2) sum_i min(sqrt(x_ti), (1 - x_ti)(1 + log(1 / (1 - x_ti)))).
+        marginals: The learner's x_t, a row per recorded round. Like `lemma_sum`, it is None
+            unless diagnostics were asked for and the learner has marginals.
+        lemma_sum: The running sum of the paper's lemma, which bounds the hybrid method's regret
+            only up to a constant:
+            sum_t t^(-1/2) sum_i min(sqrt(x_ti), (1 - x_ti)(1 + log(1 / (1 - x_ti)))).
     """
 
     rounds: Indices
@@ -46,7 +47,7 @@ class Run:
     best_loss: float
     best_action: Vector
     marginals: Matrix | None = None
-    bound: Vector | None = None
+    lemma_sum: Vector | None = None
 
     def __repr__(self) -> str:
         return f"<Run of {self.rounds[-1]:,} rounds, regret {self.regret[-1]:.6g}>"
@@ -58,10 +59,11 @@ class Run:
             log: Whether both axes are logarithmic.
             ax: The axes to draw on. The default is a new figure.
         """
+        log = as_flag(log, "log")
         figure, ax = axes_or_new(ax)
         curves = {"regret": self.regret}
-        if self.bound is not None:
-            curves["the lemma's sum"] = self.bound
+        if self.lemma_sum is not None:
+            curves["the lemma's sum"] = self.lemma_sum
         draw_regret(ax, self.rounds, curves, log=log)
         return figure
 

@@ -10,7 +10,8 @@ from ftrlcvx.experiments._regret import Ledger, lemma_terms, recorded_rounds
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.learners._learner import Learner, Seed
 from polytopes import Polytope
-from polytopes._arrays import Matrix, as_count
+from polytopes._arrays import Matrix, as_count, as_flag
+from polytopes._labels import rows_by_label
 
 # Rounds times coordinates in a block. Its few arrays stay in the processor's cache, numpy's cost
 # per call is spread thin, and the compiled loop comes back for Ctrl-C many times a second.
@@ -31,6 +32,7 @@ def simulate(
 
     Rounds run in the learner's compiled loop when it has one and the environment is oblivious. The
     run is the same either way, and afterwards the learner can go on with `select` and `update`.
+    If a round raises, the earlier ones stay played and no action is left outstanding.
 
     Args:
         learner: A learner, or any object with `polytope`, `select()` and `update(action, losses)`.
@@ -38,7 +40,7 @@ def simulate(
         horizon: The number of rounds.
         seed: Seeds the environment, independently of a learner that has the same seed.
         progress: Whether to show a progress bar.
-        diagnostics: Whether to record `Run.marginals` and `Run.bound`.
+        diagnostics: Whether to record `Run.marginals` and `Run.lemma_sum`.
         on_round: `on_round(action, losses)` is called after each round, with the losses of all
             coordinates. Rounds then run step by step.
 
@@ -52,26 +54,33 @@ def simulate(
     """
     polytope = check_learner(learner)
     horizon = as_count(horizon, "horizon", least=1)
+    progress, diagnostics = as_flag(progress, "progress"), as_flag(diagnostics, "diagnostics")
     if not (on_round is None or callable(on_round)):
         raise TypeError(f"on_round must be a function on_round(action, losses), not {on_round!r}")
     stream = start_stream(environment, polytope, horizon, seed)
-    block = 1 if stream.adaptive else max(1, _BLOCK_CELLS // polytope.dim)
+    block = block_size(stream, polytope)
     ledger = Ledger(polytope.dim)
     trace = _Trace(learner) if diagnostics else None
     rounds, regret = recorded_rounds(horizon), []
     with progress_bar(progress, total=horizon, unit="round", unit_scale=True) as advance:
-        player = Player(learner, stream, on_round, advance)
+        player = Player(learner, environment, stream, on_round, advance)
         for stop in rounds.tolist():
             while player.round < stop:
-                losses, means = _draw(stream, min(block, stop - player.round), polytope.dim)
+                losses, means = draw_block(stream, min(block, stop - player.round), polytope)
                 marginals = None if trace is None else np.full(losses.shape, np.nan)
                 ledger.add(player.play(losses, marginals), means)
                 if trace is not None and marginals is not None:
                     trace.add(marginals, record=player.round == stop)
             best = polytope._vertex(ledger.totals)
             regret.append(ledger.regret(best))
-    loss, best_loss = float(ledger.played.sum()), float(ledger.totals @ best)
-    return Run(rounds, np.array(regret), loss, best_loss, best, **(trace.fields() if trace else {}))
+    return Run(
+        rounds=rounds,
+        regret=np.array(regret),
+        loss=float(ledger.played.sum()),
+        best_loss=float(ledger.totals @ best),
+        best_action=best,
+        **(trace.fields() if trace else {}),
+    )
 
 
 def start_stream(environment: Environment, polytope: Polytope, horizon: int, seed: Seed) -> Stream:
@@ -87,9 +96,20 @@ def start_stream(environment: Environment, polytope: Polytope, horizon: int, see
     return stream
 
 
-def _draw(stream: Stream, count: int, dim: int) -> tuple[Matrix, Matrix]:
+def block_size(stream: Stream, polytope: Polytope) -> int:
+    """Return how many rounds to draw at a time."""
+    return 1 if stream.adaptive else max(1, _BLOCK_CELLS // polytope.dim)
+
+
+def draw_block(stream: Stream, count: int, polytope: Polytope) -> tuple[Matrix, Matrix]:
     """Draw a block, with the losses laid out as the compiled loop takes them."""
-    losses, means = (np.asarray(block, dtype=np.float64) for block in stream.draw(count))
+    dim = polytope.dim
+    losses, means = (
+        rows_by_label(block, polytope.labels, "a frame that the environment drew")
+        if hasattr(block, "columns")
+        else np.asarray(block, dtype=np.float64)
+        for block in stream.draw(count)
+    )
     if not losses.shape == means.shape == (count, dim):
         raise ValueError(
             f"the environment must draw losses and means of shape {(count, dim)}, a row per round "
@@ -120,4 +140,4 @@ class _Trace:
         """Return what a `Run` holds of it: nothing, if the learner gave no marginals."""
         if np.isnan(self._sum):
             return {}
-        return {"marginals": np.array(self._marginals), "bound": np.array(self._sums)}
+        return {"marginals": np.array(self._marginals), "lemma_sum": np.array(self._sums)}

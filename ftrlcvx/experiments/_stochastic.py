@@ -5,7 +5,14 @@ import numbers
 import numpy as np
 
 from ftrlcvx.experiments._environment import Environment, Labels, PerCoordinate, Stream, Values
-from ftrlcvx.experiments._noise import SIGNS, Noise, add_noise, check_means, check_noise
+from ftrlcvx.experiments._noise import (
+    SIGNS,
+    Noise,
+    add_noise,
+    check_means,
+    check_noise,
+    noise_remedies,
+)
 from polytopes._arrays import Matrix, Vector, as_real
 
 
@@ -30,6 +37,9 @@ class Stochastic(Environment):
 
     def start(self, rng: np.random.Generator, labels: Labels | None = None) -> Stream:
         return _StochasticStream(self._means.ordered(labels), self._noise, rng)
+
+    def _remedies(self, low: float, high: float) -> list[str]:
+        return noise_remedies(self._noise, low, high)
 
 
 class _StochasticStream(Stream):
@@ -86,6 +96,9 @@ class Phased(Environment):
         levels = np.stack([means + shift, means - shift])
         check_means(levels, self._noise, "the shifted means")
         return _PhasedStream(levels, self._noise, rng)
+
+    def _remedies(self, low: float, high: float) -> list[str]:
+        return noise_remedies(self._noise, low, high)
 
 
 def _first_round(phase: int) -> int:

@@ -5,23 +5,21 @@ docs/experiments.md describes the format. Every later release must go on reading
 
 import hashlib
 import json
+import math
 import os
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ftrlcvx._output._atomic import replacing
-from ftrlcvx.experiments._environment import Environment
-from ftrlcvx.experiments._fingerprint import fingerprint
-from ftrlcvx.experiments._players import SupportsPlay
+from ftrlcvx.experiments._fingerprint import Fingerprint
 from ftrlcvx.experiments._regret import recorded_rounds
 from ftrlcvx.experiments._run import Run
-from polytopes._arrays import as_count, as_real, as_vector
+from ftrlcvx.learners._checkpoint import RELEASE
+from polytopes._arrays import as_array, as_count, as_real, as_vector
 
 _VERSION = 1
 _MANIFEST_FORMAT = "ftrlcvx-comparison"
@@ -29,7 +27,6 @@ _RUN_FORMAT = "ftrlcvx-run"
 _SHARED_SETTINGS = {
     "horizon": "horizon",
     "seed": "seed",
-    "environment": "environment",
     "rounds": "grid of recorded rounds",
 }
 
@@ -55,34 +52,24 @@ class Store:
         """The learners that have a finished run."""
         return [name for name in self._manifest.get("learners", ()) if self._files(name)]
 
-    def admit(
-        self,
-        learners: Mapping[str, SupportsPlay],
-        environment: Environment,
-        horizon: int,
-        seed: int,
-    ) -> None:
+    def admit(self, learners: Mapping[str, Fingerprint], horizon: int, seed: int) -> None:
         """Enter an experiment in the manifest, unless its runs would mix with another's."""
         manifest: dict[str, Any] = {
-            "written_by": _release(),
+            "written_by": RELEASE,
             "horizon": horizon,
             "seed": seed,
-            "environment": fingerprint(environment),
             "rounds": recorded_rounds(horizon).tolist(),
         }
-        entries = {
-            name: {
-                "dim": learner.polytope.dim,
-                "set": fingerprint(learner.polytope),
-                "learner": fingerprint(learner),
-            }
-            for name, learner in learners.items()
-        }
-        stored = {name: self._manifest["learners"][name] for name in self.names}
-        if stored:
+        entries = {name: self._manifest["learners"][name] for name in self.names}
+        if entries:
+            stored = {name: _fingerprint(entry) for name, entry in entries.items()}
             self._refuse_other_settings(manifest)
-            self._refuse_other_learners(entries, stored)
-        self._manifest = manifest | {"learners": stored | entries}
+            self._refuse_other_problem(learners.values(), stored.values())
+            self._refuse_other_learners(learners, stored)
+        # A stored entry stays as it is, since its runs carry its digest.
+        for name, fingerprint in learners.items():
+            entries.setdefault(name, _entry(fingerprint, horizon, seed))
+        self._manifest = manifest | {"learners": entries}
         (self._folder / "runs").mkdir(parents=True, exist_ok=True)
         _write(self._path, _MANIFEST_FORMAT, self._manifest)
 
@@ -116,7 +103,9 @@ class Store:
             if regret.size != rounds.size:
                 raise ValueError(f"it has {regret.size} regrets for {rounds.size} rounds")
             loss, best_loss = (as_real(record[key], key) for key in ("loss", "best_loss"))
-        return Run(rounds, regret, loss, best_loss, best_action)
+        return Run(
+            rounds=rounds, regret=regret, loss=loss, best_loss=best_loss, best_action=best_action
+        )
 
     def _files(self, name: str) -> dict[int, Path]:
         paths = (self._folder / "runs").glob(f"{_stem(name)}-*.json")
@@ -124,10 +113,7 @@ class Store:
         return {int(number): path for number, path in numbered.items() if number.isdecimal()}
 
     def _settings(self, name: str) -> str:
-        """Digest what a run depends on, so that a file copied from elsewhere is noticed."""
-        entry = self._manifest["learners"][name]
-        shared = (self._manifest[key] for key in ("horizon", "seed", "environment"))
-        return _stem(" ".join(map(str, (*shared, entry["set"], entry["learner"]))))
+        return str(self._manifest["learners"][name]["settings"])
 
     def _refuse_other_settings(self, manifest: Mapping[str, Any]) -> None:
         for key, words in _SHARED_SETTINGS.items():
@@ -136,24 +122,35 @@ class Store:
                 values = f" ({before}, not {now})" if isinstance(now, int) else ""
                 raise self._refusal(f"another {words}{values}")
 
-    def _refuse_other_learners(self, entries: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
-        if not {entry["set"] for entry in entries.values()} & {e["set"] for e in stored.values()}:
+    def _refuse_other_problem(
+        self, learners: Collection[Fingerprint], stored: Collection[Fingerprint]
+    ) -> None:
+        environments = {old.set: old.environment for old in stored}
+        comparable = [new for new in learners if new.set in environments]
+        if not comparable:
             raise self._refusal("another action set")
-        for name, entry in entries.items():
-            if stored.get(name, entry) != entry:
-                changed = "action set" if stored[name]["set"] != entry["set"] else "learner"
+        if any(new.environment != environments[new.set] for new in comparable):
+            raise self._refusal("another environment, or one that does not draw from rng alone")
+
+    def _refuse_other_learners(
+        self, learners: Mapping[str, Fingerprint], stored: Mapping[str, Fingerprint]
+    ) -> None:
+        for name, new in learners.items():
+            old = stored.get(name, new)
+            remedies = f"rename the learner, delete its runs (runs/{_stem(name)}-*.json), or "
+            if new.set != old.set:
+                raise self._refusal(f"another action set under the name {name!r}", remedies)
+            if changes := new.changes(old):
                 raise self._refusal(
-                    f"another {changed} under the name {name!r}",
-                    f"rename the learner, delete its runs (runs/{_stem(name)}-*.json), or ",
+                    f"another learner under the name {name!r}, which differs in its "
+                    + " and ".join(changes),
+                    remedies,
                 )
 
     def _refusal(self, difference: str, remedies: str = "") -> ValueError:
-        message = (
+        return ValueError(
             f"{self._folder} holds results for {difference}: {remedies}use a new output folder"
         )
-        if (writer := self._manifest["written_by"]) != _release():
-            message += f". It was written by {writer}, where the same code can look different"
-        return ValueError(message)
 
 
 def read_results(folder: str | os.PathLike[str]) -> tuple[dict[str, dict[int, Run]], int]:
@@ -166,9 +163,24 @@ def read_results(folder: str | os.PathLike[str]) -> tuple[dict[str, dict[int, Ru
     return {name: store.read(name) for name in store.names}, store.seed
 
 
-def _release() -> str:
-    python = sys.version_info
-    return f"ftrlcvx {metadata.version('ftrlcvx')} on Python {python.major}.{python.minor}"
+def _entry(fingerprint: Fingerprint, horizon: int, seed: int) -> dict[str, Any]:
+    probes = {
+        name: [None if math.isnan(value) else value for value in probe.tolist()]
+        for name, probe in fingerprint.probes.items()
+    }
+    entry = fingerprint._asdict() | {"probes": probes}
+    # Each run's file repeats this digest, so that one copied from elsewhere is noticed.
+    return entry | {"settings": _stem(json.dumps([horizon, seed, entry]))}
+
+
+def _fingerprint(entry: Mapping[str, Any]) -> Fingerprint:
+    return Fingerprint(
+        dim=as_count(entry["dim"], "dim"),
+        set=entry["set"],
+        environment=entry["environment"],
+        method=entry["method"],
+        probes={name: as_array(probe, name) for name, probe in dict(entry["probes"]).items()},
+    )
 
 
 def _stem(text: str) -> str:
@@ -181,16 +193,16 @@ def _checked_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
     rounds = [as_count(value, "a round", least=1) for value in manifest["rounds"]]
     if rounds != sorted(set(rounds)) or rounds[-1] != horizon:
         raise ValueError("its rounds do not rise to its horizon")
+    learners = {
+        name: {**entry, "dim": _fingerprint(entry).dim, "settings": entry["settings"]}
+        for name, entry in dict(manifest["learners"]).items()
+    }
     return {
         "written_by": manifest["written_by"],
         "horizon": horizon,
         "seed": as_count(manifest["seed"], "seed"),
-        "environment": manifest["environment"],
         "rounds": rounds,
-        "learners": {
-            name: {"dim": as_count(e["dim"], "dim"), "set": e["set"], "learner": e["learner"]}
-            for name, e in dict(manifest["learners"]).items()
-        },
+        "learners": learners,
     }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from polytopes._arrays import Vector
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Action:
     """One round's choice. A learner's `select` makes it, and its `update` takes it back.
 
@@ -36,15 +36,8 @@ class Action:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Action):
             return NotImplemented
-        if self.marginals is None or other.marginals is None:
-            same_marginals = self.marginals is other.marginals
-        else:
-            same_marginals = np.array_equal(self.marginals, other.marginals)
-        return (
-            same_marginals
-            and (self.round, self.labels) == (other.round, other.labels)
-            and np.array_equal(self.vector, other.vector)
-        )
+        same_choice = (self.round, self.labels) == (other.round, other.labels)
+        return same_choice and same_arrays(self, other)
 
     def __hash__(self) -> int:
         return hash((self.round, self.labels))
@@ -59,3 +52,12 @@ class Draw(NamedTuple):
     vector: Vector
     marginals: Vector | None = None
     context: Vector | None = None
+
+
+def same_arrays(action: Action, other: Action | Draw) -> bool:
+    """Say whether the vectors are equal, and the marginals too."""
+    if action.marginals is None or other.marginals is None:
+        same_marginals = action.marginals is other.marginals
+    else:
+        same_marginals = np.array_equal(action.marginals, other.marginals)
+    return same_marginals and np.array_equal(action.vector, other.vector)

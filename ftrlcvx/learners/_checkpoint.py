@@ -4,7 +4,6 @@ Every release must read every earlier format. A change that older releases would
 VERSION, and tests/data keeps a sample of each.
 """
 
-import functools
 import importlib.metadata
 import json
 import os
@@ -24,6 +23,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 FORMAT = "ftrlcvx checkpoint"
 VERSION = 1
+RELEASE = importlib.metadata.version("ftrlcvx")
 BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
@@ -62,7 +62,7 @@ def write(checkpoint: Checkpoint, path: str | os.PathLike[str]) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "release": _release(),
+        "release": RELEASE,
         "method": fingerprint.method,
         "loss_range": fingerprint.loss_range,
         "dim": fingerprint.dim,
@@ -138,16 +138,8 @@ def _parse(header: dict[str, Any], archive: Any) -> Checkpoint:
             for row, round in enumerate(header["outstanding"])
         },
         # Another release may mean something else by the same names.
-        warm=group("warm/") if header["release"] == _release() else {},
+        warm=group("warm/") if header["release"] == RELEASE else {},
     )
-
-
-@functools.cache
-def _release() -> str:
-    try:
-        return importlib.metadata.version("ftrlcvx")
-    except importlib.metadata.PackageNotFoundError:
-        return "not installed"
 
 
 def _stacked(draws: Collection[Draw]) -> Arrays:

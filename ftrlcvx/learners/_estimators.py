@@ -14,7 +14,7 @@ Values = TypeVar("Values", float, Vector)
 """A formula takes whole vectors step by step, and one coordinate at a time when compiled."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Feedback:
     """What one action revealed. Arrays have an entry per coordinate, and are read-only.
 
@@ -28,9 +28,13 @@ class Feedback:
         loss_range: The learner's (low, high).
 
     Examples:
-        >>> played, losses = np.array([True, False]), np.array([3.0, 0.0])
-        >>> Feedback(1, played, losses, np.array([0.25, 0.75]), np.zeros(2), (0, 5)).importance
-        array([4., 0.])
+        >>> import ftrlcvx, polytopes
+        >>> def estimator(feedback):
+        ...     return feedback.importance * feedback.losses
+        >>> learner = ftrlcvx.FTRL(polytopes.MSet(4, 1), estimator=estimator)
+        >>> learner.update(learner.select(), [0.5])
+        >>> float(learner.cumulative_estimate.sum().round(6))
+        2.0
     """
 
     round: int
@@ -53,9 +57,15 @@ def importance_weighted(feedback: Feedback) -> Vector:
     """Estimate the losses without bias, as baseline + (loss - baseline) X / x.
 
     Examples:
-        >>> played, losses = np.array([True, False]), np.array([0.5, 0.0])
-        >>> x, baseline = np.array([0.25, 0.75]), np.array([-1.0, -1.0])
-        >>> importance_weighted(Feedback(1, played, losses, x, baseline, (-1, 1)))
+        >>> feedback = Feedback(
+        ...     round=1,
+        ...     played=np.array([True, False]),
+        ...     losses=np.array([0.5, 0.0]),
+        ...     marginals=np.array([0.25, 0.75]),
+        ...     baseline=np.array([-1.0, -1.0]),
+        ...     loss_range=(-1, 1),
+        ... )
+        >>> importance_weighted(feedback)
         array([ 5., -1.])
     """
     return weighted_loss(feedback.losses, feedback.baseline, feedback.importance)

@@ -7,7 +7,7 @@ import numpy as np
 
 from polytopes._arrays import Vector
 
-PARTS = ("regularizer", "learning_rate", "estimator", "prediction")
+IGNORABLE = ("polytope", "regularizer", "learning_rate", "estimator", "prediction")
 
 # Probes agree within this share of their size. Another machine or a rewritten formula moves the
 # last few digits; any deliberate change of a parameter moves far more.
@@ -28,20 +28,23 @@ class Fingerprint(NamedTuple):
 
     def difference(self, saved: "Fingerprint", ignore: Collection[str]) -> str | None:
         """Say how a saved learner differs from this one, if it does."""
-        if isinstance(ignore, str) or not set(ignore) <= set(PARTS):
-            raise ValueError(f"ignore must be a list of names from {PARTS}, not {ignore!r}")
+        if isinstance(ignore, str) or not set(ignore) <= set(IGNORABLE):
+            raise ValueError(f"ignore must be a list of names from {IGNORABLE}, not {ignore!r}")
         if saved.method != self.method:
             return f"its method is {saved.method}, not {self.method}"
         if saved.dim != self.dim:
             return f"its action set has {saved.dim} coordinates, not {self.dim}"
-        if saved.signature != self.signature:
-            return "its action set has other actions, other labels, or its labels in another order"
+        if saved.signature != self.signature and "polytope" not in ignore:
+            return (
+                "its action set has other actions, other labels, or its labels in another order; "
+                "if each coordinate still means the same, restore with ignore=['polytope']"
+            )
         if saved.loss_range != self.loss_range:
             return f"its loss_range is {saved.loss_range}, not {self.loss_range}"
         changed = [
             part
             for part, probe in self.probes.items()
-            if part not in ignore and not _agree(probe, saved.probes.get(part))
+            if part not in ignore and not agree(probe, saved.probes.get(part))
         ]
         if changed:
             return (
@@ -51,7 +54,8 @@ class Fingerprint(NamedTuple):
         return None
 
 
-def _agree(probe: Vector, saved: Vector | None) -> bool:
+def agree(probe: Vector, saved: Vector | None) -> bool:
+    """Say whether two probes differ by rounding at most."""
     if saved is None or probe.shape != saved.shape:
         return False
     floor = PROBE_FLOOR * np.abs(saved[np.isfinite(saved)]).max(initial=0.0)

@@ -1,5 +1,6 @@
 """Follow the regularized leader with semi-bandit feedback."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ftrlcvx.learners import _probes
 from ftrlcvx.learners._action import Draw
+from ftrlcvx.learners._audit import Auditor
 from ftrlcvx.learners._checkpoint import Arrays
 from ftrlcvx.learners._estimators import Estimator, Feedback, importance_weighted
 from ftrlcvx.learners._ftrl_kernel import FTRLKernel
@@ -17,15 +19,16 @@ from ftrlcvx.learners._rates import (
     LearningRate,
     RootSchedule,
     VarianceRate,
+    is_per_coordinate,
     rate_at,
     tabulate,
 )
-from ftrlcvx.learners._step import SolverFactory, Stepper, rescaled
+from ftrlcvx.learners._step import SolverFactory, Step, Stepper, rescaled
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers import ExactSolver, SolverError
-from polytopes import Decomposition, Polytope
-from polytopes._arrays import Vector, as_vector, frozen
+from polytopes import Polytope
+from polytopes._arrays import Vector, frozen
 
 
 class FTRL(Learner):
@@ -37,9 +40,14 @@ class FTRL(Learner):
     2. Draw an action X whose mean is x.
     3. Add b + (loss - b) X / x to L, where the baseline b is q, or without one `low`.
 
+    The regularizer, rate, estimator and prediction must be pure functions of their arguments:
+    `save`, `restore` and `compare` call them with made-up ones to tell one learner from another.
+    A vector that they return is read by position, or by label if it is a mapping or a Series.
+
     Args:
         polytope: The action set.
-        regularizer: psi. The default is `Hybrid()`.
+        regularizer: psi. The default is `Hybrid()`. One without derivatives gives inexact
+            steps, and a warning that says so.
         solver: Called once, as `solver(polytope, regularizer)`.
         learning_rate: A function from the round to eta (one number, or one per coordinate), or
             an `AdaptiveRate`. The default is 1 / sqrt(t).
@@ -48,7 +56,8 @@ class FTRL(Learner):
         estimator: A function from a `Feedback` to the vector that step 3 adds.
         prediction: A function from a `History` to q, a guess at the coming losses.
         audit: Solve every so many rounds with `ExactSolver` too, and raise `SolverError` if a
-            coordinate's relative error passes 1e-7. The run itself stays the same.
+            coordinate's relative error passes 1e-7. That covers the compiled loop's answer, which
+            has no certificate. The run itself stays the same.
 
     Examples:
         >>> import polytopes
@@ -82,27 +91,38 @@ class FTRL(Learner):
         self._estimator = estimator
         self._prediction = prediction
         self._check_parts()
-        self._stepper = Stepper(polytope, self._regularizer, solver, audit)
+        self._auditor = None if audit is None else Auditor(polytope, self._regularizer, audit)
+        self._stepper = Stepper(polytope, self._regularizer, solver)
+        if isinstance(self.solver, ExactSolver) and not self._regularizer.has_derivatives:
+            warnings.warn(
+                f"{self._regularizer!r} has no derivatives, so the steps are not exact: late in a "
+                "run, small probabilities can be wrong in their first digit, and the estimate "
+                "divides by them. Define derivative and second_derivative.",
+                stacklevel=2,
+            )
 
-    def _lead(self, round: int, *, audit: bool) -> tuple[Vector, Decomposition | None, Vector]:
-        """Step 1: the regularized leader x, its mixture if known, and the estimate's baseline."""
+    def _step(self, round: int) -> tuple[Step, Vector]:
+        """Step 1: the problem whose answer is x, and the estimate's baseline."""
         if self._prediction is None:
             guess = np.zeros(self.polytope.dim)
             baseline = guess + self.loss_range[0]
         else:
             guess = baseline = self._predict(self._prediction, round)
         cost = rescaled(self._memory["estimate"] + guess, self.loss_range)
-        rate = rate_at(self._learning_rate, round, self._memory["statistic"])
-        x, mixture = self._stepper.solve(cost, rate, round if audit else None)
-        return x, mixture, baseline
+        rate = rate_at(self._learning_rate, round, self._memory["statistic"], self.polytope)
+        return Step.at_rate(cost, rate), baseline
 
     def _choose(self, round: int) -> Draw:
         """Step 2: an action whose mean is x."""
-        x, mixture, baseline = self._lead(round, audit=True)
-        vector = (
-            self.polytope.sample(x, self._rng) if mixture is None else mixture.sample(self._rng)
-        )
-        return self._checked(Draw(vector, x, baseline), round)
+        step, baseline = self._step(round)
+        if self._auditor is not None and self._auditor.rounds_until_due(round) == 0:
+            leader = self._auditor.solve(self._stepper, step, round)
+        else:
+            leader = self._stepper.solve(step)
+        vector = leader.sample(self.polytope, self._rng)
+        if (leader.x[vector != 0] <= 0).any():  # Only a faulty solver or set does this.
+            raise SolverError(f"round {round} drew a coordinate to which x gives no probability")
+        return Draw(vector, leader.x, baseline)
 
     def _learn(self, round: int, draw: Draw, losses: Vector) -> Memory:
         """Step 3: add the estimate to L, and keep the sums that rate and prediction go by."""
@@ -121,11 +141,12 @@ class FTRL(Learner):
 
     def marginals(self) -> Vector:
         """Return the x that the next round would use. The run goes on as if never asked."""
+        step, _ = self._step(self.round + 1)
         warm = self._warm_state()
         try:
-            return self._lead(self.round + 1, audit=False)[0]
+            return self._stepper.solve(step).x
         finally:
-            self._warm_start(warm)
+            self._rewind(warm)
 
     @property
     def cumulative_estimate(self) -> Vector:
@@ -145,29 +166,29 @@ class FTRL(Learner):
     @property
     def worst_audit_error(self) -> float | None:
         """The largest relative error among the audits this object passed; None before the first."""
-        return self._stepper.worst_error
+        return None if self._auditor is None else self._auditor.worst_error
 
     def _predict(self, prediction: Prediction, round: int) -> Vector:
         counts, totals, latest = (self._memory[n].copy() for n in ("counts", "totals", "latest"))
-        history = History(round, counts, totals, latest, self.loss_range)
+        history = History(
+            round=round, counts=counts, totals=totals, latest=latest, loss_range=self.loss_range
+        )
         return self._vector(prediction(history), "prediction", round)
 
     def _feedback(self, round: int, draw: Draw, losses: Vector) -> Feedback:
         assert draw.marginals is not None
         assert draw.context is not None
-        arrays = (draw.vector != 0, losses, draw.marginals, draw.context)
-        played, losses, marginals, baseline = map(frozen, arrays)
-        return Feedback(round, played, losses, marginals, baseline, self.loss_range)
+        return Feedback(
+            round=round,
+            played=frozen(draw.vector != 0),
+            losses=frozen(losses),
+            marginals=frozen(draw.marginals),
+            baseline=frozen(draw.context),
+            loss_range=self.loss_range,
+        )
 
     def _vector(self, values: ArrayLike, name: str, round: int) -> Vector:
-        return as_vector(values, self.polytope.dim, f"the {name} of round {round}")
-
-    def _checked(self, draw: Draw, round: int) -> Draw:
-        """Refuse a draw that step 3 could not weight, which only a faulty solver or set gives."""
-        assert draw.marginals is not None
-        if (draw.marginals[draw.vector != 0] <= 0).any():
-            raise SolverError(f"round {round} drew a coordinate to which x gives no probability")
-        return draw
+        return self.polytope._vector(values, f"the {name} of round {round}")
 
     def _check_parts(self) -> None:
         rate = self._learning_rate
@@ -190,7 +211,7 @@ class FTRL(Learner):
         rate = self._learning_rate
         if isinstance(rate, VarianceRate):
             rates, log_horizon = np.empty(0), rate.log_horizon
-        elif isinstance(rate, AdaptiveRate) or np.ndim(rate(1)) > 0:
+        elif isinstance(rate, AdaptiveRate) or is_per_coordinate(rate(1)):
             return None
         else:
             rates, log_horizon = tabulate(rate, self.round + 1, rounds), 0.0
@@ -213,19 +234,28 @@ class FTRL(Learner):
         )
 
     def _rounds_to_compile(self, wanted: int) -> int:
-        return self._stepper.rounds_before_audit(self.round + 1, wanted)
+        if self._auditor is None:
+            return wanted
+        return min(wanted, self._auditor.rounds_until_due(self.round + 1))
 
     def _probes(self) -> Arrays:
-        dim, loss_range = self.polytope.dim, self.loss_range
+        polytope, loss_range = self.polytope, self.loss_range
         return {
             "regularizer": _probes.of_regularizer(self._regularizer),
-            "learning_rate": _probes.of_rate(self._learning_rate, dim, loss_range),
-            "estimator": _probes.of_estimator(self._estimator, dim, loss_range),
-            "prediction": _probes.of_prediction(self._prediction, dim, loss_range),
+            "learning_rate": _probes.of_rate(self._learning_rate, polytope, loss_range),
+            "estimator": _probes.of_estimator(self._estimator, polytope, loss_range),
+            "prediction": _probes.of_prediction(self._prediction, polytope, loss_range),
         }
+
+    @property
+    def _is_probed_in_full(self) -> bool:
+        return super()._is_probed_in_full and self._stepper.is_built_in
 
     def _warm_state(self) -> Arrays:
         return self._stepper.warm_state()
 
-    def _warm_start(self, state: Arrays) -> None:
-        self._stepper.warm_start(state)
+    def _rewind(self, warm: Arrays) -> None:
+        self._stepper.rewind(warm)
+
+    def _resume(self, saved: Arrays) -> None:
+        self._stepper.resume(saved)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ftrlcvx.learners import _checkpoint
-from ftrlcvx.learners._action import Action, Draw
+from ftrlcvx.learners._action import Action, Draw, same_arrays
 from ftrlcvx.learners._checkpoint import Arrays, Checkpoint
 from ftrlcvx.learners._fingerprint import Fingerprint
 from ftrlcvx.learners._loop import play
@@ -19,6 +19,7 @@ from ftrlcvx.learners._losses import as_loss_range, observed_losses
 from ftrlcvx.solvers._compile import compiled
 from polytopes import Polytope
 from polytopes._arrays import Matrix, Vector, frozen
+from polytopes._base import as_polytope
 
 Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 Memory: TypeAlias = dict[str, Vector]
@@ -29,6 +30,10 @@ class Learner(ABC):
 
     Any number of actions may be outstanding, and they may be updated in any order. A call that
     raises leaves the learner as it was.
+
+    This class is exported for `isinstance` and annotations, not for subclassing. A learner of your
+    own needs no base class: `simulate` and `compare` take any object with `polytope`, `select()`
+    and `update(action, losses)`.
 
     Examples:
         >>> import ftrlcvx, polytopes
@@ -51,9 +56,7 @@ class Learner(ABC):
     def __init__(
         self, polytope: Polytope, *, loss_range: tuple[float, float] = (-1, 1), seed: Seed = None
     ) -> None:
-        if not isinstance(polytope, Polytope):
-            raise TypeError(f"polytope must be a Polytope, not {type(polytope).__name__}")
-        self._polytope = polytope
+        self._polytope = as_polytope(polytope)
         self._loss_range = as_loss_range(loss_range)
         try:
             self._rng = np.random.default_rng(seed)
@@ -105,7 +108,7 @@ class Learner(ABC):
             action = self._action(round, draw)
         except BaseException:
             self._rng.bit_generator.state = generator
-            self._warm_start(warm)
+            self._rewind(warm)
             raise
         self._outstanding[round], self._clock[0] = draw, round
         return action
@@ -120,7 +123,7 @@ class Learner(ABC):
                 entries are read.
         """
         draw = self._draw_of(action)
-        observed = observed_losses(action, losses, self._loss_range)
+        observed = observed_losses(action, losses, self._polytope.labels, self._loss_range)
         self._memory = self._learn(action.round, draw, observed)
         del self._outstanding[action.round]
 
@@ -147,8 +150,9 @@ class Learner(ABC):
 
         Args:
             path: A file that `save` wrote.
-            ignore: The parts of FTRL that may differ from the saved learner's: any of
-                "regularizer", "learning_rate", "estimator" and "prediction".
+            ignore: What may differ from the saved learner's: any of FTRL's "regularizer",
+                "learning_rate", "estimator" and "prediction", and "polytope". The set must still
+                have as many coordinates, and what was learned goes to them by position.
 
         Raises:
             ValueError: The file is damaged, of a newer format, or from another action set or
@@ -159,8 +163,8 @@ class Learner(ABC):
             raise ValueError(f"{os.fspath(path)} is a checkpoint of another learner: {difference}")
         if flaw := saved.flaw(self._REMEMBERS, self._KEEPS):
             raise ValueError(f"{os.fspath(path)} is damaged: {flaw}")
-        # A warm start holds values of the regularizer that it was made with.
-        self._warm_start({} if "regularizer" in ignore else saved.warm)
+        # A warm start holds a point of the set and values of the regularizer.
+        self._resume({} if "polytope" in ignore or "regularizer" in ignore else saved.warm)
         self._identity, self._clock[0], self._rng = saved.identity, saved.round, saved.generator
         self._memory, self._outstanding = saved.memory, saved.outstanding
 
@@ -186,21 +190,31 @@ class Learner(ABC):
         """Return a copy of what only makes the next round faster."""
         return {}
 
-    def _warm_start(self, state: Arrays) -> None:  # noqa: B027
-        """Take up a warm state, or start cold if it is of no use."""
+    def _rewind(self, warm: Arrays) -> None:  # noqa: B027
+        """Go back to what `_warm_state` returned."""
+
+    def _resume(self, saved: Arrays) -> None:  # noqa: B027
+        """Take up a checkpoint's warm state, or start cold if it is of no use."""
 
     def _rounds_to_compile(self, wanted: int) -> int:
         """Return how many of the next rounds the compiled loop may play in one go."""
         return wanted
 
     @property
+    def _is_built_in(self) -> bool:
+        """Whether it runs our code alone: it is of no user's subclass, and no method is patched."""
+        patched = any(callable(getattr(type(self), name, None)) for name in vars(self))
+        return type(self).__module__.startswith("ftrlcvx.learners.") and not patched
+
+    @property
+    def _is_probed_in_full(self) -> bool:
+        """Whether the fingerprint leaves out no code of a user's."""
+        return self._is_built_in
+
+    @property
     def _compiles(self) -> bool:
-        """Whether `_play` may be used. It would bypass a subclass's own select or update."""
-        return (
-            getattr(self.select, "__func__", None) is Learner.select
-            and getattr(self.update, "__func__", None) is Learner.update
-            and self._kernel(1) is not None
-        )
+        """Whether `_play` may be used, which calls none of the methods that play a round."""
+        return self._is_built_in and self._kernel(1) is not None
 
     def _play(self, losses: Matrix, played: Matrix, marginals: Matrix | None = None) -> int:
         """Play whole rounds against rows of losses in the compiled loop; return how many.
@@ -232,7 +246,13 @@ class Learner(ABC):
     def _action(self, round: int, draw: Draw) -> Action:
         marginals = None if draw.marginals is None else frozen(draw.marginals.copy())
         vector = frozen(draw.vector.copy())
-        return Action(vector, self._labels(draw), marginals, round, self._identity)
+        return Action(
+            vector=vector,
+            labels=self._labels(draw),
+            marginals=marginals,
+            round=round,
+            _learner=self._identity,
+        )
 
     def _labels(self, draw: Draw) -> tuple[Hashable, ...]:
         labels = self._polytope.labels
@@ -252,7 +272,7 @@ class Learner(ABC):
                 f"{name} is unknown to this learner, which is at round {self.round}: "
                 "it may have been selected after the checkpoint was saved"
             )
-        if action != Action(draw.vector, self._labels(draw), draw.marginals, action.round):
+        if action.labels != self._labels(draw) or not same_arrays(action, draw):
             raise ValueError(f"{name} differs from the one that this learner selected")
         return draw
 

@@ -26,9 +26,14 @@ def as_loss_range(loss_range: Any) -> tuple[float, float]:
     return low, high
 
 
-def observed_losses(action: Action, losses: Any, loss_range: tuple[float, float]) -> Vector:
+def observed_losses(
+    action: Action, losses: Any, labels: Sequence[Hashable], loss_range: tuple[float, float]
+) -> Vector:
     """Return a full vector of the chosen coordinates' losses, with 0 at the others."""
-    values = _by_label(action, losses) if hasattr(losses, "keys") else _by_position(action, losses)
+    if hasattr(losses, "keys"):
+        values = _by_label(action, losses, labels)
+    else:
+        values = _by_position(action, losses)
     if not _are_plain_and_within(values, loss_range):
         for label, value in zip(action.labels, values, strict=True):
             _check(value, loss_range, f"the loss of {label!r} in round {action.round}")
@@ -37,17 +42,24 @@ def observed_losses(action: Action, losses: Any, loss_range: tuple[float, float]
     return observed
 
 
-def _by_label(action: Action, losses: Any) -> list[Any]:
+def _by_label(action: Action, losses: Any, labels: Sequence[Hashable]) -> list[Any]:
     if hasattr(losses, "index") and not losses.index.is_unique:
         raise ValueError("losses is matched to coordinates by its index, which repeats a label")
     for label in action.labels:
         if label not in losses:
-            raise ValueError(_missing(label, action, losses))
+            raise ValueError(_missing(label, action, losses, labels))
     return [losses[label] for label in action.labels]
 
 
-def _missing(label: Hashable, action: Action, losses: Any) -> str:
+def _missing(label: Hashable, action: Action, losses: Any, labels: Sequence[Hashable]) -> str:
     message = f"the loss of {label!r} is missing from the losses for round {action.round}"
+    if isinstance(label, tuple) and len(label) >= 2:
+        reverse = (label[1], label[0], *label[2:])
+        if reverse in losses and reverse not in labels:
+            return (
+                f"{message}, which have it in the other direction, {reverse!r}: write each "
+                "edge as polytope.labels does, even if the graph is undirected"
+            )
     if hasattr(losses, "to_numpy"):
         message += "; a Series is matched by its index, so pass .to_numpy() to match by position"
     return message

@@ -11,7 +11,7 @@ from polytopes._arrays import Vector
 from polytopes._kernel import kernel
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class History:
     """The losses reported before a round, per coordinate and in the user's units.
 
@@ -43,7 +43,8 @@ def running_mean(history: History) -> Vector:
     Examples:
         >>> import numpy as np
         >>> counts, totals, latest = np.array([[0.0, 2.0], [0.0, 7.0], [0.0, 3.0]])
-        >>> running_mean(History(3, counts, totals, latest, (0, 4)))
+        >>> seen = History(round=3, counts=counts, totals=totals, latest=latest, loss_range=(0, 4))
+        >>> running_mean(seen)
         array([2., 3.])
     """
     return mean_with_prior(history.totals, history.counts, history.loss_range)

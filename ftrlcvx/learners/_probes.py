@@ -12,10 +12,11 @@ from ftrlcvx.learners._estimators import Estimator, Feedback
 from ftrlcvx.learners._predictions import History, Prediction
 from ftrlcvx.learners._rates import AdaptiveRate, LearningRate
 from ftrlcvx.regularizers import Regularizer
+from polytopes import Polytope
 from polytopes._arrays import Vector
 
 POINTS = (0.5, 1e-6, 1e-3, 0.1, 0.3, 0.7, 0.9, 0.999)
-SCHEDULE_ROUNDS = (1, 2, 3, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000)
+SCHEDULE_ROUNDS = (*(digit * 10**power for power in range(7) for digit in range(1, 10)), 10**7)
 FEEDBACK_ROUNDS = (1, 2, 1_000)
 
 
@@ -25,37 +26,51 @@ def of_regularizer(regularizer: Regularizer) -> Vector:
     return values[1:] - values[0]  # A constant term changes no step.
 
 
-def of_rate(rate: LearningRate, dim: int, loss_range: tuple[float, float]) -> Vector:
+def of_rate(rate: LearningRate, polytope: Polytope, loss_range: tuple[float, float]) -> Vector:
     if not isinstance(rate, AdaptiveRate):
-        return np.concatenate([_answer(rate, round) for round in SCHEDULE_ROUNDS])
-    statistics = of_estimator(rate.statistic, dim, loss_range)
-    rates = [_answer(rate.rate, round, round * _spread(dim, round)) for round in FEEDBACK_ROUNDS]
+        return np.concatenate([_answer(polytope, rate, round) for round in SCHEDULE_ROUNDS])
+    statistics = of_estimator(rate.statistic, polytope, loss_range)
+    rates = [
+        _answer(polytope, rate.rate, round, round * _spread(polytope.dim, round))
+        for round in FEEDBACK_ROUNDS
+    ]
     return np.concatenate([statistics, *rates])
 
 
-def of_estimator(estimator: Estimator, dim: int, loss_range: tuple[float, float]) -> Vector:
-    answers = []
+def of_estimator(
+    estimator: Estimator, polytope: Polytope, loss_range: tuple[float, float]
+) -> Vector:
+    dim, answers = polytope.dim, []
     for round in FEEDBACK_ROUNDS:
         played = (np.arange(dim) + round) % 3 != 0
-        losses = played * _losses(dim, round, loss_range)
-        marginals = _spread(dim, round + 1) ** 4
-        baseline = _losses(dim, round + 2, loss_range)
-        feedback = Feedback(round, played, losses, marginals, baseline, loss_range)
-        answers.append(_answer(estimator, feedback))
+        feedback = Feedback(
+            round=round,
+            played=played,
+            losses=played * _losses(dim, round, loss_range),
+            marginals=_spread(dim, round + 1) ** 4,
+            baseline=_losses(dim, round + 2, loss_range),
+            loss_range=loss_range,
+        )
+        answers.append(_answer(polytope, estimator, feedback))
     return np.concatenate(answers)
 
 
 def of_prediction(
-    prediction: Prediction | None, dim: int, loss_range: tuple[float, float]
+    prediction: Prediction | None, polytope: Polytope, loss_range: tuple[float, float]
 ) -> Vector:
     if prediction is None:
         return np.empty(0)
-    answers = []
+    dim, answers = polytope.dim, []
     for round in FEEDBACK_ROUNDS:
         counts = np.floor(round * _spread(dim, round))
-        totals = counts * _losses(dim, round + 1, loss_range)
-        latest = (counts > 0) * _losses(dim, round + 2, loss_range)
-        answers.append(_answer(prediction, History(round, counts, totals, latest, loss_range)))
+        history = History(
+            round=round,
+            counts=counts,
+            totals=counts * _losses(dim, round + 1, loss_range),
+            latest=(counts > 0) * _losses(dim, round + 2, loss_range),
+            loss_range=loss_range,
+        )
+        answers.append(_answer(polytope, prediction, history))
     return np.concatenate(answers)
 
 
@@ -69,10 +84,13 @@ def _losses(dim: int, offset: int, loss_range: tuple[float, float]) -> Vector:
     return low + (high - low) * _spread(dim, offset)
 
 
-def _answer(part: Callable[..., Any], *arguments: Any) -> Vector:
+def _answer(polytope: Polytope, part: Callable[..., Any], *arguments: Any) -> Vector:
     try:
         with np.errstate(all="ignore"):
-            return np.array(part(*arguments), dtype=np.float64).ravel()
+            answer = part(*arguments)
+        if hasattr(answer, "keys"):
+            return polytope._vector(answer, "a part's answer")
+        return np.array(answer, dtype=np.float64).ravel()
     except Exception:
         # A part may well refuse a made-up input, such as a round past the end of its table.
         return np.array([np.nan])

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ftrlcvx.learners._estimators import Feedback, Values
-from polytopes._arrays import Vector, as_real, as_vector
+from polytopes import Polytope
+from polytopes._arrays import Vector, as_real
 from polytopes._kernel import kernel
 
 
@@ -77,19 +78,26 @@ def variance_rate(total: Values, log_horizon: float) -> Values:
     return 0.5 / np.sqrt(1.2**2 + total / log_horizon)
 
 
-def rate_at(learning_rate: LearningRate, round: int, total: Vector) -> float | Vector:
+def rate_at(
+    learning_rate: LearningRate, round: int, total: Vector, polytope: Polytope
+) -> float | Vector:
     """Return a round's eta, checked: one positive number, or one per coordinate."""
     if isinstance(learning_rate, AdaptiveRate):
         rate = learning_rate.rate(round, total.copy())
     else:
         rate = learning_rate(round)
     name = f"the learning rate of round {round}"
-    if np.ndim(rate) == 0:
+    if not is_per_coordinate(rate):
         return as_real(np.asarray(rate).item(), name, positive=True)
-    rates = as_vector(rate, len(total), name)
+    rates = polytope._vector(rate, name)
     if rates.min() <= 0:
         raise ValueError(f"{name} must be positive, but entry {rates.argmin()} is {rates.min()}")
     return rates
+
+
+def is_per_coordinate(rate: Any) -> bool:
+    """Say whether a rate is a vector or a mapping, rather than one number."""
+    return hasattr(rate, "keys") or np.ndim(rate) > 0
 
 
 def tabulate(schedule: Callable[[int], ArrayLike], first: int, count: int) -> Vector:

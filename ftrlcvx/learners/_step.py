@@ -1,15 +1,18 @@
-"""FTRL's dealings with its solver: posing a step, auditing the answer, keeping the warm start."""
+"""FTRL's dealings with its solver: posing a step, taking the answer, keeping the warm start."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from ftrlcvx.learners._checkpoint import Arrays
 from ftrlcvx.learners._estimators import Values
 from ftrlcvx.regularizers import Regularizer
-from ftrlcvx.solvers import ExactSolver, SolverError
-from ftrlcvx.solvers._accuracy import ACCURACY, relative_error
+from ftrlcvx.solvers import ExactSolver, FastSolver
+from ftrlcvx.solvers._base import Solver
+from ftrlcvx.solvers._compile import compiled
 from polytopes import Decomposition, Polytope
-from polytopes._arrays import Vector, as_count, as_vector
+from polytopes._arrays import Vector
 from polytopes._kernel import kernel
 
 SolverFactory: TypeAlias = Callable[[Polytope, Regularizer], Any]
@@ -22,70 +25,97 @@ def rescaled(losses: Values, loss_range: tuple[float, float]) -> Values:
     return losses * (2 / (high - low))
 
 
-class Stepper:
-    """Solves argmin <cost, x> + sum_i psi(x_i) / eta_i, with any solver that has `solve`."""
+class Step(NamedTuple):
+    """The problem argmin <cost, x> + sum_i weights_i psi(x_i). Without weights, all are 1."""
 
-    def __init__(
-        self, polytope: Polytope, regularizer: Regularizer, solver: SolverFactory, audit: int | None
-    ) -> None:
+    cost: Vector
+    weights: Vector | None
+
+    @classmethod
+    def at_rate(cls, cost: Vector, rate: float | Vector) -> "Step":
+        """Pose argmin <cost, x> + sum_i psi(x_i) / rate_i."""
+        return cls(rate * cost, None) if isinstance(rate, float) else cls(cost, 1 / rate)
+
+
+class Leader(NamedTuple):
+    """A step's answer, with the mixture behind it if the solver found it as one."""
+
+    x: Vector
+    mixture: Decomposition | None
+    certified: bool
+
+    def sample(self, polytope: Polytope, rng: np.random.Generator) -> Vector:
+        """Draw an action whose mean is x."""
+        if self.mixture is not None:
+            return self.mixture.sample(rng)
+        # Unless it is a user's own, `sample` only adds the check that x is in the set.
+        if self.certified and getattr(polytope.sample, "__func__", None) is Polytope.sample:
+            return polytope._sample(self.x, rng)
+        return polytope.sample(self.x, rng)
+
+
+class Stepper:
+    """Takes steps with one of our solvers, or with any object that has `solve`.
+
+    Attributes:
+        is_built_in: Whether the solver is exactly one of ours, for this set. Any other is checked.
+    """
+
+    def __init__(self, polytope: Polytope, regularizer: Regularizer, solver: SolverFactory) -> None:
         if not callable(solver):
             raise TypeError(
                 "solver must be a class such as FastSolver, or a function, to be called as "
                 f"solver(polytope, regularizer); it is {solver!r}"
             )
-        self.period = None if audit is None else as_count(audit, "audit", least=1)
-        if self.period and not regularizer.has_derivatives:
-            raise ValueError("audit needs exact steps, so the regularizer must give derivatives")
-        self.solver = solver(polytope, regularizer)
-        self.worst_error: float | None = None
         self._polytope = polytope
-        self._auditor = ExactSolver(polytope, regularizer) if self.period else None
+        self.solver = solver(polytope, regularizer)
+        self.is_built_in = (
+            type(self.solver) in (ExactSolver, FastSolver)
+            and self.solver.polytope is polytope
+            and self.solver.regularizer is regularizer
+        )
         self._cold = self.warm_state()
 
-    def solve(
-        self, cost: Vector, rate: float | Vector, round: int | None = None
-    ) -> tuple[Vector, Decomposition | None]:
-        """Return x, and the mixture behind it if the solver has one. Audit it if `round` is due."""
-
-        def ask(solver: Any) -> Any:
-            if isinstance(rate, float):
-                return solver.solve(rate * cost)
-            return solver.solve(cost.copy(), 1 / rate)
-
-        solution = ask(self.solver)
+    def solve(self, step: Step) -> Leader:
+        if self.is_built_in:
+            solution = self.solver.solve(*step)
+            return Leader(solution.x, solution.decomposition, certified=solution.refined)
+        # It gets arrays of its own, and weights only when there are any.
+        solution = self.solver.solve(*(array.copy() for array in step if array is not None))
         if not hasattr(solution, "x"):
             raise TypeError(f"solve must return a Solution, not {type(solution).__name__}")
-        x = as_vector(solution.x, self._polytope.dim, "the solver's x")
-        if round is not None and self.rounds_before_audit(round, 1) == 0:
-            self._audit(x, ask(self._auditor).x, round)
-        return x, getattr(solution, "decomposition", None)
-
-    def rounds_before_audit(self, first: int, most: int) -> int:
-        """Count the rounds from `first` on that come before an audited one, up to `most`."""
-        return most if self.period is None else min(most, -first % self.period)
-
-    def _audit(self, x: Vector, exact: Vector, round: int) -> None:
-        errors = relative_error(x, exact)
-        worst = errors.argmax()
-        if errors[worst] > ACCURACY:
-            raise SolverError(
-                f"the audit of round {round} failed: the solver gives {x[worst]:.12g} for "
-                f"{self._polytope.labels[worst]!r} and the exact solver {exact[worst]:.12g}, "
-                f"a relative error of {errors[worst]:.2g} where {ACCURACY:g} is allowed"
-            )
-        self.worst_error = max(self.worst_error or 0.0, float(errors[worst]))
+        x = self._polytope._vector(solution.x, "the solver's x")
+        return Leader(x, getattr(solution, "decomposition", None), certified=False)
 
     def kernel(self) -> Any:
-        return self.solver._kernel() if hasattr(self.solver, "_kernel") else None
+        """Return the solver as the compiled loop calls it, or None."""
+        return self.solver._kernel() if type(self.solver) is FastSolver else None
+
+    def solve_as_compiled(self, step: Step) -> Vector | None:
+        """Return the x that the compiled loop would play, if any. The warm start stays as it is."""
+        if (tracker := self.kernel()) is None:
+            return None
+        x, warm = np.empty(step.cost.size), self.warm_state()
+        weights = np.ones(x.size) if step.weights is None else step.weights
+        accepted = compiled(_solve_uncertified)(tracker, step.cost, weights, x)
+        self.rewind(warm)
+        return x if accepted else None
 
     def warm_state(self) -> Arrays:
-        return self.solver._state() if hasattr(self.solver, "_state") else {}
+        return self.solver._state() if isinstance(self.solver, Solver) else {}
 
-    def warm_start(self, state: Arrays) -> None:
-        if not hasattr(self.solver, "_restore"):
-            return
+    def rewind(self, warm: Arrays) -> None:
+        if isinstance(self.solver, Solver):
+            self.solver._restore(warm)
+
+    def resume(self, saved: Arrays) -> None:
         try:
-            self.solver._restore(state)
-        except (LookupError, TypeError, ValueError):
-            # Another solver or release wrote it. The answers are the same from a cold start.
-            self.solver._restore(self._cold)
+            self.rewind(saved)
+        except (KeyError, TypeError, ValueError):
+            # Another solver wrote other arrays. The answers are the same from a cold start.
+            self.rewind(self._cold)
+
+
+@kernel
+def _solve_uncertified(solver: Any, cost: Vector, weights: Vector, x: Vector) -> bool:
+    return solver.solve(cost, weights, x)

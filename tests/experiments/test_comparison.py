@@ -11,9 +11,15 @@ from ftrlcvx.experiments import Comparison, Run
 ROUNDS = np.array([1, 10, 100])
 REGRETS = {"many": [[1, 2, 10], [1, 4, 30], [1, 9, 110]], "one": [[0, 5, 7]]}
 RESULTS = Comparison(
-    {
+    runs={
         name: {
-            number: Run(ROUNDS, np.array(regret, dtype=float), 0.0, 0.0, np.ones(1))
+            number: Run(
+                rounds=ROUNDS,
+                regret=np.array(regret, dtype=float),
+                loss=0.0,
+                best_loss=0.0,
+                best_action=np.ones(1),
+            )
             for number, regret in reversed(list(enumerate(runs)))
         }
         for name, runs in REGRETS.items()

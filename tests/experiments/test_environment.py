@@ -59,7 +59,9 @@ def test_a_used_environment_and_its_copies_start_afresh(environment):
 
 @every_environment
 def test_a_set_of_another_size_is_refused(environment):
-    with pytest.raises(ValueError, match="covers 3 coordinates, but the action set has 4"):
+    with pytest.raises(
+        ValueError, match=r"covers 3 coordinates, but the .* has 4|4 in all, .* \(3,\)"
+    ):
         draw(environment, [1], "abcd")
 
 
@@ -80,7 +82,7 @@ def test_a_sorted_series_is_matched_by_its_index_and_not_by_position():
     [
         ({"a": 0, "b": 0}, "no value for 'c'"),
         ({"a": 0, "b": 0, "c": 0, "d": 0}, "a value for 'd', which is not a label"),
-        (pd.Series([0, 0, 0], list("aab")), "a label more than once"),
+        (pd.Series([0, 0, 0], list("aab")), "the label 'a' twice"),
     ],
 )
 def test_labels_that_do_not_match_the_set_are_named(means, message):

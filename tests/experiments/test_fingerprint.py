@@ -1,133 +1,133 @@
+"""What a folder of results takes for the same experiment, and what for another."""
+
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 
-from ftrlcvx.experiments import Adaptive, Corrupted, Phased, Replay, Stochastic, TwoPoint, simulate
-from ftrlcvx.experiments._fingerprint import fingerprint
-from ftrlcvx.learners import FTRL, LBINFV, CombUCB, Exp2, Thompson
+from ftrlcvx.experiments import Adaptive, Corrupted, Replay, Stochastic, _simulate, compare
+from ftrlcvx.experiments._fingerprint import fingerprints
+from ftrlcvx.learners import FTRL, CombUCB, Thompson
 from ftrlcvx.regularizers import Hybrid
-from ftrlcvx.solvers import FastSolver
-from polytopes import MSet, Paths
+from ftrlcvx.solvers import ExactSolver, FastSolver
+from polytopes import MSet
 from tests.experiments.helpers import Greedy
 
 SET = MSet(3, 1)
-NOTEBOOK = """
-import functools, threading
-import cvxpy as cp
-import numpy as np
-from ftrlcvx.learners import FTRL
-from ftrlcvx.regularizers import Regularizer
-from polytopes import MSet
-
-SCALE = 1.0
-unseeded = np.random.default_rng()
-
-@functools.cache
-def rate(round):
-    return SCALE / round**0.5
-
-class Square(Regularizer):
-    def expression(self, x):
-        return cp.square(x)
-
-class Wrapper:
-    tags = {"a", "b", "c"}
-
-    def __init__(self):
-        self.inner = FTRL(MSet(3, 1), Square(), learning_rate=lambda t: rate(t))
-        self.lock, self.itself = threading.Lock(), self
-
-    @staticmethod
-    def select():
-        return unseeded.random() + 2
-
-learner = Wrapper()
-"""
+NOISY = Stochastic([0.1, -0.1, 0.0])
 
 
-def fingerprint_of(source):
-    namespace = {"__name__": "notebook"}
-    exec(source, namespace)
-    return fingerprint(namespace["learner"])
+def run(folder, factory, environment=NOISY):
+    with ThreadPoolExecutor(1) as executor:
+        learners = {"mine": factory}
+        return compare(learners, environment, 20, runs=1, seed=0, executor=executor, output=folder)
 
 
-def different_things():
-    frame = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
-    return [
-        FTRL(SET),
-        FTRL(SET, solver=FastSolver),
-        FTRL(SET, Hybrid(0.999)),
-        FTRL(SET, loss_range=(0, 1)),
-        FTRL(SET, learning_rate=lambda t: 1 / t),
-        FTRL(SET, learning_rate=lambda t: 1 / t if t != 777 else 1),
-        *[FTRL(SET, learning_rate=lambda t, c=c: c / t) for c in (2, 3)],
-        FTRL(MSet(3, 2)),
-        FTRL(MSet(3, 1, labels=list("abc"))),
-        FTRL(Paths(nx.DiGraph([(0, 1), (1, 2), (0, 2)]), 0, 2), solver=FastSolver),
-        Exp2(SET),
-        *[LBINFV(SET, horizon=horizon) for horizon in (10, 11)],
-        CombUCB(SET),
-        Thompson(SET),
-        *[Greedy(SET, shake) for shake in (1, 2)],
-        Stochastic([0, 0.5]),
-        Stochastic([0.5, 0]),
-        Stochastic({1: 0, 0: 0.5}),
-        Stochastic([0, 0.5], TwoPoint(0, 1)),
-        Phased([0, 0.5]),
-        Phased([0, 0.5], shift=0.25),
-        *[Corrupted(Stochastic([0, 0.5]), budget) for budget in (1, 2)],
-        *[Adaptive(partial(np.multiply, factor)) for factor in (1, 2)],
-        *[Adaptive(function) for function in (np.add, np.subtract, min, max)],
-        *map(Replay, [frame, frame[::-1], frame.rename(columns={"a": "c"}), frame.to_numpy()]),
-    ]
+def timid(config):
+    class Timid(Thompson):
+        def update(self, action, losses):
+            super().update(action, losses / config.value**4)
+
+    return partial(Timid, SET)
 
 
-def test_things_built_differently_differ_and_things_built_alike_agree():
-    digests = list(map(fingerprint, different_things()))
-    assert len(set(digests)) == len(digests)
-    assert digests == list(map(fingerprint, different_things()))
+def trained(config):
+    def build(seed):
+        learner = CombUCB(SET, seed=0)
+        learner.update(learner.select(), [1 / config.value])
+        return learner
+
+    return build
 
 
-def test_another_process_agrees():
-    script = (
-        "from tests.experiments.test_fingerprint import *\n"
-        "print(fingerprint(different_things()), fingerprint_of(NOTEBOOK))"
-    )
+# Each reads `config.value`, which goes from 1 to 2, and comes with what the refusal must name.
+LEARNERS = {
+    "rate": (
+        lambda c: partial(FTRL, SET, learning_rate=lambda t: c.value / t**0.5),
+        "learning_rate",
+    ),
+    "switch": (
+        lambda c: partial(FTRL, SET, learning_rate=lambda t: 1 + (t < 100 + 100 * c.value)),
+        "learning_rate",
+    ),
+    "regularizer": (lambda c: lambda seed: FTRL(SET, Hybrid(c.value), seed=seed), "regularizer"),
+    "range": (lambda c: lambda seed: CombUCB(SET, loss_range=(-1, c.value), seed=seed), "range"),
+    "method": (lambda c: lambda seed: [CombUCB, Thompson][c.value - 1](SET, seed=seed), "method"),
+    "fixed seed": (lambda c: lambda seed: Thompson(SET, seed=[0, seed][c.value - 1]), "seed"),
+    "trained": (trained, "past rounds"),
+    "subclass": (timid, "trial run"),
+    "foreign": (lambda c: lambda seed: Greedy(SET, c.value**4, seed), "trial run"),
+    "solver": (
+        lambda c: partial(FTRL, SET, solver=lambda p, _: ExactSolver(p, Hybrid(1 + c.value / 1e4))),
+        "trial run",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", LEARNERS)
+def test_a_learner_resumes_until_a_value_that_it_reads_changes(case, tmp_path):
+    build, part = LEARNERS[case]
+    factory = build(config := SimpleNamespace(value=1))
+    assert run(tmp_path, factory).frame().equals(run(tmp_path, factory).frame())
+    config.value = 2
+    with pytest.raises(ValueError, match=f"another learner .* differs in its \\w*{part}:"):
+        run(tmp_path, factory)
+
+
+def test_a_rewritten_part_or_our_other_solver_resumes(tmp_path):
+    run(tmp_path, partial(FTRL, SET))
+    run(tmp_path, partial(FTRL, SET, solver=FastSolver, learning_rate=lambda t: t**-0.5))
+    assert run(tmp_path, partial(FTRL, SET)).rounds[-1] == 20
+
+
+def test_a_schedule_that_ends_or_overflows_resumes(tmp_path):
+    rates = [1.0] * 20 + [np.inf] * 20
+    factory = partial(FTRL, SET, learning_rate=lambda t: rates[t - 1])
+    assert run(tmp_path, factory).frame().equals(run(tmp_path, factory).frame())
+
+
+def table(last):
+    return np.vstack([np.zeros((2999, 3)), [0, 0, last]])
+
+
+ENVIRONMENTS = {
+    "mean": lambda value: Stochastic([0, 0, value * 1e-12]),
+    "last row": lambda value: Replay(table(value)),
+    "frame": lambda value: Replay(pd.DataFrame(table(value))),
+    "budget spent late": lambda value: Corrupted(NOISY, 5000 + value),
+    "budget not spent": lambda value: Corrupted(Corrupted(NOISY, 1e9 * value), 1),
+    "late attack": lambda value: Corrupted(NOISY, 9, lambda t, x: x / value if t > 2900 else x),
+    "late adversary": lambda value: Adaptive(lambda t, *_: [0, 0, value * (t == 2999)], memory=0),
+    "memory": lambda value: Adaptive(lambda t, past, rng: past.sum(axis=0), memory=500 + value),
+    "reaction": lambda value: Adaptive(lambda t, past, rng: value * past.sum(axis=0), memory=1),
+}
+
+
+def digest(environment):
+    return fingerprints({"any": partial(CombUCB, SET)}, environment, 3000)["any"].environment
+
+
+@pytest.mark.parametrize("case", ENVIRONMENTS)
+def test_a_change_in_any_round_makes_another_environment(case):
+    build = ENVIRONMENTS[case]
+    assert digest(build(1)) == digest(build(1)) != digest(build(2))
+
+
+def test_equal_losses_are_the_same_environment_however_they_are_given_or_cut(monkeypatch):
+    expected = digest(Stochastic([0.5, 0, -0.5], None))
+    monkeypatch.setattr(_simulate, "_BLOCK_CELLS", 100)
+    assert digest(Stochastic({2: -0.5, 1: -0.0, 0: 0.5}, None)) == expected
+    assert digest(Replay([[0.5, 0, -0.5]] * 3000)) == expected
+
+
+def test_another_process_resumes(tmp_path):
+    run(tmp_path, partial(Greedy, SET))
+    script = f"from {__name__} import *; run({str(tmp_path)!r}, partial(Greedy, SET))"
     environment = os.environ | {"PYTHONHASHSEED": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert printed.split() == [fingerprint(different_things()), fingerprint_of(NOTEBOOK)]
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("SCALE = 1.0", "SCALE = 2.0"),
-        ("**0.5", "**0.4"),
-        ("cp.square", "cp.exp"),
-        ("+ 2", "- 2"),
-        ('"c"', '"d"'),
-    ],
-)
-def test_an_edit_to_the_users_code_or_to_what_it_reads_is_noticed(old, new):
-    assert fingerprint_of(NOTEBOOK.replace(old, new)) != fingerprint_of(NOTEBOOK)
-
-
-def test_comments_moved_lines_and_unrelated_variables_are_not_edits():
-    edited = "# A note.\n\nruns = 50\n" + NOTEBOOK.replace("SCALE = 1.0", "SCALE = 1")
-    assert fingerprint_of(edited) == fingerprint_of(NOTEBOOK)
-
-
-def test_using_a_set_a_graph_or_an_environment_does_not_change_it():
-    graph = nx.DiGraph([(0, 1), (1, 2), (0, 2)])
-    before = fingerprint(graph)
-    paths, environment = Paths(graph, 0, 2), Phased([0, 0, 0])
-    unused = fingerprint([FTRL(paths), environment])
-    simulate(FTRL(paths), environment, 3)
-    assert fingerprint([FTRL(paths), environment]) == unused
-    assert fingerprint(graph) == before
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)

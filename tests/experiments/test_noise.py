@@ -85,3 +85,8 @@ def test_what_is_not_a_noise_is_refused(noise):
 def test_impossible_parameters_are_refused(kind, arguments):
     with pytest.raises((TypeError, ValueError), match="must be"):
         kind(*arguments)
+
+
+def test_text_is_not_taken_for_a_flag():
+    with pytest.raises(TypeError, match="relative must be True or False"):
+        Uniform(0.1, relative="no")

@@ -10,7 +10,14 @@ ROUNDS = np.array([1, 10, 100])
 
 
 def run_with(**diagnostics):
-    return Run(ROUNDS, np.array([0.0, 2.0, 5.0]), 5.0, 0.0, np.ones(1), **diagnostics)
+    return Run(
+        rounds=ROUNDS,
+        regret=np.array([0.0, 2.0, 5.0]),
+        loss=5.0,
+        best_loss=0.0,
+        best_action=np.ones(1),
+        **diagnostics,
+    )
 
 
 def legend_of(figure):
@@ -46,7 +53,7 @@ def test_regret_that_is_never_positive_is_still_shown():
 def test_a_plot_goes_onto_the_callers_axes():
     figure = new_figure()
     ax = figure.subfigures(1, 2)[0].add_subplot()
-    assert run_with(bound=np.array([1, 3, 9])).plot(ax=ax) is figure
+    assert run_with(lemma_sum=np.array([1, 3, 9])).plot(ax=ax) is figure
     assert [line.get_ydata().tolist() for line in ax.lines] == [[0, 2, 5], [1, 3, 9]]
 
 

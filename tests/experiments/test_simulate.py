@@ -7,6 +7,7 @@ from functools import partial
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +20,7 @@ from ftrlcvx.experiments import (
     Replay,
     Stochastic,
     Stream,
+    TwoPoint,
     Uniform,
     simulate,
 )
@@ -111,7 +113,7 @@ def test_the_compiled_loop_gives_the_same_run_as_single_steps(build, polytope):
     np.testing.assert_array_equal(run.regret, expected.regret)
     if isinstance(fast, FTRL):
         np.testing.assert_allclose(run.marginals, expected.marginals, rtol=1e-9)
-        np.testing.assert_allclose(run.bound, expected.bound, rtol=1e-9)
+        np.testing.assert_allclose(run.lemma_sum, expected.lemma_sum, rtol=1e-9)
     else:
         assert run.marginals is expected.marginals is None
     assert fast.round == 400
@@ -142,13 +144,13 @@ def test_diagnostics_are_the_marginals_and_the_lemmas_sum():
         for action in actions
     ]
     np.testing.assert_array_equal(run.marginals, [actions[t - 1].marginals for t in run.rounds])
-    np.testing.assert_allclose(run.bound, np.cumsum(terms)[run.rounds - 1], rtol=1e-12)
+    np.testing.assert_allclose(run.lemma_sum, np.cumsum(terms)[run.rounds - 1], rtol=1e-12)
 
 
 def test_a_learner_without_marginals_has_no_diagnostics():
     run = simulate(Greedy(MSet(5, 2)), Stochastic(MEANS), 5, diagnostics=True)
     assert run.marginals is None
-    assert run.bound is None
+    assert run.lemma_sum is None
 
 
 def test_nothing_is_printed_unless_progress_is_asked_for(capsys):
@@ -211,6 +213,8 @@ def test_a_users_environment_that_draws_nonsense_is_stopped(block, message):
         ({"environment": MEANS}, "environment must be an Environment"),
         ({"environment": Stochastic([0, 0])}, "means covers 2 coordinates"),
         ({"learner": FTRL}, "a learner must have a polytope"),
+        ({"diagnostics": "no"}, "diagnostics must be True or False"),
+        ({"progress": "no"}, "progress must be True or False"),
         ({"on_round": []}, "on_round must be a function"),
     ],
 )
@@ -220,3 +224,52 @@ def test_bad_arguments_are_refused_before_any_round(change, message):
     with pytest.raises((TypeError, ValueError), match=message):
         simulate(**arguments | change)
     assert learner.round == 0
+
+
+@pytest.mark.parametrize("build", [FTRL, fast_ftrl, Thompson])
+@pytest.mark.parametrize(
+    ("environment", "remedy"),
+    [
+        (Stochastic([0.2, 0.4, 0.5]), r"noise=TwoPoint\(0, 1\)"),
+        (Corrupted(Stochastic([1, 1, 1], None), 9), "attack=lambda round, losses: 1 - losses"),
+        (Replay([[0, 0, 7]] * 50), r"is 7.0, outside loss_range \(0.0, 1.0\): widen"),
+    ],
+)
+def test_losses_outside_the_range_are_refused_with_a_remedy(build, environment, remedy):
+    learner = build(MSet(3, 1), loss_range=(0, 1), seed=0)
+    with pytest.raises(ValueError, match=remedy) as refusal:
+        simulate(learner, environment, 50, seed=0)
+    assert f"in round {learner.round + 1} is" in str(refusal.value)
+    assert learner.outstanding == ()
+
+
+def test_the_remedies_that_a_refusal_names_work():
+    honest = Stochastic([0.2, 0.4, 0.5], noise=TwoPoint(0, 1))
+    environment = Corrupted(honest, 9, attack=lambda round, losses: 1 - losses)
+    assert simulate(Thompson(MSet(3, 1), loss_range=(0, 1)), environment, 50).rounds[-1] == 50
+
+
+def test_a_failed_update_leaves_no_action_outstanding():
+    learner = FTRL(MSet(5, 2), estimator=lambda feedback: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        simulate(learner, Stochastic(MEANS), 5)
+    assert learner.outstanding == ()
+
+
+def test_a_subclass_plays_by_its_own_methods():
+    class Forgetful(Thompson):
+        def _learn(self, round, draw, losses):
+            return self._memory
+
+    first, second = (
+        simulate(Forgetful(MSet(5, 2), seed=0), Stochastic(MEANS), 200, seed=0, on_round=on_round)
+        for on_round in (None, watch)
+    )
+    np.testing.assert_array_equal(first.regret, second.regret)
+
+
+def test_a_users_action_and_a_users_frame_are_read_by_label():
+    learner = Scripted(MSet(2, 1, labels=["a", "b"]), [pd.Series({"b": 1, "a": 0})])
+    environment = Constant(lambda count: pd.DataFrame({"b": [3.0] * count, "a": 1.0}))
+    run = simulate(learner, environment, 10)
+    assert (run.loss, run.best_action.tolist()) == (30, [1, 0])

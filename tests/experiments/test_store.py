@@ -7,13 +7,27 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ftrlcvx.experiments import Comparison, Phased, Stochastic, Uniform, compare
+from ftrlcvx.experiments import Comparison, Phased, Replay, Stochastic, Uniform, compare
+from ftrlcvx.learners import FTRL, Thompson
 from polytopes import MSet
-from tests.experiments.helpers import Greedy
+from tests.experiments.helpers import Greedy, Scripted
 
 MEANS = [-0.2, 0.1, -0.1, 0.3]
 CALM, WILD = partial(Greedy, MSet(4, 2), 1.0), partial(Greedy, MSet(4, 2), 9.0)
 SAMPLE = Path(__file__).parents[1] / "data" / "comparison-v1"
+SCRIPTS = {"first": [[1, 0]], "in turn / η": [[1, 0], [0, 1]]}
+SAMPLE_EXPERIMENT = {
+    "learners": {
+        "first": lambda seed: Scripted(MSet(2, 1), SCRIPTS["first"]),
+        "in turn / η": lambda seed: Scripted(MSet(2, 1), SCRIPTS["in turn / η"]),
+        "hybrid": partial(FTRL, MSet(2, 1), loss_range=(0, 4)),
+        "Thompson": partial(Thompson, MSet(2, 1), loss_range=(0, 4)),
+    },
+    "environment": Replay([[1, 2], [4, 0], [0, 3]]),
+    "horizon": 3,
+    "runs": {"first": 2, "in turn / η": 1, "hybrid": 1, "Thompson": 1},
+    "seed": 7,
+}
 
 
 class Counting(Executor):
@@ -177,10 +191,16 @@ def test_results_in_format_1_still_open():
     """The sample replays [[1, 2], [4, 0], [0, 3]] on MSet(2, 1). It must never be regenerated."""
     results = Comparison.load(SAMPLE)
     assert (results.seed, results.rounds.tolist()) == (7, [1, 2, 3])
-    assert {name: [run.regret.tolist() for run in runs] for name, runs in results.runs.items()} == {
+    assert {name: [run.regret.tolist() for run in results.runs[name]] for name in SCRIPTS} == {
         "first": [[0, 3, 0], [0, 3, 0]],
         "in turn / η": [[0, -1, -4]],
     }
     last = results.runs["in turn / η"][0]
     assert (last.loss, last.best_loss, last.best_action.tolist()) == (1, 5, [1, 0])
     assert results.frame()["seed"].unique().tolist() == [1653442781704951, 1973877946906281]
+
+
+def test_a_folder_in_format_1_still_resumes(tmp_path):
+    shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
+    resumed = run(tmp_path, **SAMPLE_EXPERIMENT, executor=Counting(limit=0))
+    assert_same(resumed, Comparison.load(SAMPLE))

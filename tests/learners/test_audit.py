@@ -44,10 +44,23 @@ def test_an_audit_keeps_the_worst_error_that_it_let_pass():
     assert learner.worst_audit_error == pytest.approx(max(errors), rel=1e-2)
 
 
-def test_steps_that_cannot_be_exact_cannot_be_audited():
+def test_an_audit_stops_a_compiled_loop_that_is_wrong_where_the_solver_is_right():
+    polytope = MSet(5, 2)
+    learner = FTRL(polytope, solver=FastSolver, audit=4, seed=0)
+    learner.solver._kernel = FastSolver(polytope, Hybrid(1.001))._kernel
+    play(learner, 3)
+    with pytest.raises(SolverError, match="audit of round 4 failed: the compiled loop gives"):
+        learner.select()
+    assert (learner.round, learner.outstanding) == (3, ())
+
+
+def test_steps_that_cannot_be_exact_warn_once_and_cannot_be_audited():
     class Square(Regularizer):
         def expression(self, x):
             return cp.square(x)
 
+    with pytest.warns(UserWarning, match="steps are not exact") as caught:
+        play(FTRL(MSet(5, 2), Square()), 2)
+    assert [warning.filename for warning in caught] == [__file__]
     with pytest.raises(ValueError, match="derivatives"):
         FTRL(MSet(5, 2), Square(), audit=10)

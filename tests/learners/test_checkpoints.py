@@ -278,6 +278,7 @@ def test_a_checkpoint_of_another_set_or_configuration_is_refused(case, path):
     assert_refused(restoring(), path, message)
 
 
+@pytest.mark.filterwarnings("ignore:.*no derivatives")
 def test_parts_are_known_by_what_they_do_not_by_their_names(path):
     class Rewritten(Regularizer):
         def expression(self, x):
@@ -312,6 +313,19 @@ def test_a_changed_part_is_accepted_only_when_named(path):
     assert_refused(learner, path, "ignore must be", ignore=["loss_range"])
     learner.restore(path, ignore=["prediction"])
     assert np.array_equal(learner.cumulative_estimate, original.cumulative_estimate)
+
+
+@pytest.mark.parametrize("name", ["Hybrid", "CombUCB", "Thompson"])
+def test_a_set_with_another_signature_is_accepted_only_when_named_and_as_wide(name, path):
+    original, learner = (build(name, FOUR, solver=FastSolver, seed=0) for _ in range(2))
+    original.select()
+    play(original, 3)
+    original.save(path)
+    rewrite(path, header={"signature": "0" * 64})
+    assert_refused(learner, path, r"ignore=\['polytope'\]")
+    assert_refused(build(name, MSet(5, 2)), path, "4 coordinates, not 5", ignore=["polytope"])
+    learner.restore(path, ignore=["polytope"])
+    assert [a.labels for a in go_on(learner)] == [a.labels for a in go_on(original)]
 
 
 @pytest.mark.parametrize("reason", ["release", "regularizer"])

@@ -6,6 +6,7 @@ import pickle
 from collections import defaultdict
 from decimal import Decimal
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from ftrlcvx.learners import FTRL, LBINFV, AdaptiveRate, CombUCB
 from ftrlcvx.regularizers import Hybrid
 from ftrlcvx.solvers import ExactSolver, FastSolver, Solution, SolverError
-from polytopes import AtMost, MSet
+from polytopes import AtMost, MSet, Paths, SpanningTrees
 from tests.learners.cases import LEARNERS, SETS, build, losses_of, play, settle, town
 
 every_learner = pytest.mark.parametrize("name", LEARNERS)
@@ -258,6 +259,8 @@ class Answering:
         ({"learning_rate": lambda t: None}, "learning rate of round 1 must be a number"),
         ({"learning_rate": lambda t: [1, 1, -1, 1]}, "entry 2 is -1"),
         ({"prediction": lambda history: 0.0}, "prediction of round 1"),
+        ({"solver": lambda *_: ExactSolver(MSet(4, 3))}, "outside the set"),
+        ({"prediction": lambda history: {0: 0, 1: 0, 2: 0}}, "no value for 3"),
         ({"solver": lambda *_: Answering(np.full(4, 0.5))}, "must return a Solution"),
         ({"solver": lambda *_: Answering(Solution(np.full(4, np.nan), 0))}, "solver's x"),
         ({"solver": lambda *_: Answering(Solution(np.full(4, 0.9), 0))}, "outside the set"),
@@ -321,3 +324,50 @@ def test_a_used_learner_survives_pickle_and_deepcopy(name, kind, solver):
         each.update(action, losses_of(3, each))
         runs.append(play(each, 2))
     assert runs[0] == runs[1] == runs[2]
+
+
+class Weighted(AdaptiveRate):
+    def __init__(self, wrap):
+        self.wrap = wrap
+
+    def statistic(self, feedback):
+        return self.wrap([1.0, 2.0, 3.0])
+
+    def rate(self, round, total):
+        return self.wrap(1 / (1 + total))
+
+
+VECTOR_PARTS = {
+    "prediction": lambda wrap: {"prediction": lambda history: wrap([1.0, 0.0, -1.0])},
+    "schedule": lambda wrap: {"learning_rate": lambda t: wrap([1.0, 2.0, 3.0])},
+    "estimator": lambda wrap: {"estimator": lambda feedback: wrap([1.0, 0.0, -1.0])},
+    "statistic": lambda wrap: {"learning_rate": Weighted(wrap)},
+    "solver": lambda wrap: {"solver": lambda *_: Answering(Solution(wrap([0.7, 0.2, 0.1]), 0))},
+}
+
+
+@pytest.mark.parametrize("container", [dict, pd.Series])
+@pytest.mark.parametrize("part", VECTOR_PARTS)
+def test_a_parts_labelled_answer_is_read_by_label(part, container, tmp_path):
+    def backwards(values):
+        return container(dict(zip("cba", values[::-1], strict=True)))
+
+    labelled, plain = (
+        FTRL(MSet(3, 1, labels=list("abc")), seed=0, **VECTOR_PARTS[part](wrap))
+        for wrap in (backwards, np.array)
+    )
+    assert play(labelled, 4) == play(plain, 4)
+    plain.save(tmp_path / "plain")
+    labelled.restore(tmp_path / "plain")
+
+
+def test_an_edge_written_the_other_way_round_is_named_as_the_cause():
+    learner = CombUCB(SpanningTrees(nx.Graph([(0, 1)])))
+    with pytest.raises(ValueError, match=r"other direction, \(1, 0\)"):
+        learner.update(learner.select(), {(1, 0): 0.5})
+
+
+def test_the_opposite_edge_of_a_directed_graph_is_not_named_as_the_cause():
+    learner = CombUCB(Paths(nx.DiGraph([(0, 1), (1, 0)]), 0, 1))
+    with pytest.raises(ValueError, match=r"missing from the losses for round 1$"):
+        learner.update(learner.select(), {(1, 0): 0.5})

@@ -104,7 +104,14 @@ def test_the_estimate_is_unbiased(shares, loss_range):
     mean = np.zeros(4)
     for bits in itertools.product([False, True], repeat=4):
         played = np.array(bits)
-        feedback = Feedback(1, played, played * losses, x, np.full(4, low), loss_range)
+        feedback = Feedback(
+            round=1,
+            played=played,
+            losses=played * losses,
+            marginals=x,
+            baseline=np.full(4, low),
+            loss_range=loss_range,
+        )
         mean += np.where(played, x, 1 - x).prod() * importance_weighted(feedback)
     np.testing.assert_allclose(mean, losses, atol=1e-12)
 

@@ -101,16 +101,30 @@ def test_nothing_that_the_loop_would_bypass_is_compiled():
         def update(self, action, losses):
             super().update(action, losses)
 
+    class Greedy(CombUCB):
+        def _choose(self, round):
+            return super()._choose(1)
+
+    class Careful(FastSolver):
+        def _solve(self, cost, weights):
+            return super()._solve(cost / 2, weights)
+
+    patched = Thompson(MSet(5, 2))
+    patched.update = lambda action, losses: None
     fast = {"polytope": MSet(5, 2), "solver": FastSolver}
     learners = [
         Logging(MSet(5, 2)),
+        Greedy(MSet(5, 2)),
+        patched,
+        FTRL(MSet(5, 2), solver=Careful),
+        FTRL(**fast, learning_rate=lambda t: dict.fromkeys(range(5), 1.0)),
         CombUCB(SETS["oracle"]()),
         FTRL(MSet(5, 2)),
         FTRL(**fast, estimator=lambda feedback: feedback.losses),
         FTRL(**fast, prediction=lambda history: history.latest),
         FTRL(**fast, learning_rate=lambda t: np.ones(5)),
     ]
-    assert [learner._compiles for learner in learners] == [False] * 6
+    assert [learner._compiles for learner in learners] == [False] * len(learners)
 
 
 def test_playing_step_by_step_does_not_import_numba():
