@@ -4,8 +4,7 @@ Action sets are in the `polytopes` package. What you need only to extend the too
 subpackages: `ftrlcvx.learners`, `ftrlcvx.experiments` and `ftrlcvx.verification`.
 """
 
-from importlib.metadata import version as _version
-
+from ftrlcvx import _release
 from ftrlcvx.experiments import (
     Adaptive,
     Comparison,
@@ -33,7 +32,7 @@ from ftrlcvx.regularizers import Hybrid, LogBarrier, NegativeEntropy, Regularize
 from ftrlcvx.solvers import ExactSolver, FastSolver, Solution, SolverError
 from ftrlcvx.verification import Report, verify
 
-__version__ = _version("ftrlcvx")
+__version__ = _release.RELEASE
 
 __all__ = [
     "FTRL",

@@ -9,9 +9,9 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
+from ftrlcvx._output._figures import PALETTE
 from ftrlcvx.cli._layout import computed_positions, given_positions
 from ftrlcvx.experiments._columns import spell
-from ftrlcvx.experiments._plots import PALETTE
 from polytopes import Paths
 from polytopes._arrays import Vector
 from polytopes._graphs import Graph

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from ftrlcvx._output._atomic import replacing
 from ftrlcvx._output._figures import new_figure
-from ftrlcvx._output._tables import aligned as aligned
 from ftrlcvx.experiments._columns import spell
 
 if TYPE_CHECKING:

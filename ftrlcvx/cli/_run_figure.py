@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ftrlcvx._output._figures import PALETTE
 from ftrlcvx.cli._output import figure_saved_as
 from ftrlcvx.experiments import Run
 from ftrlcvx.experiments._columns import spell
-from ftrlcvx.experiments._plots import PALETTE, draw_regret
+from ftrlcvx.experiments._plots import draw_regret
 from polytopes import Polytope
 from polytopes._arrays import Vector
 

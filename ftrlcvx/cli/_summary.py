@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from ftrlcvx.cli._output import aligned, amount
+from ftrlcvx._output._tables import aligned
+from ftrlcvx.cli._output import amount
 from ftrlcvx.cli._problem import Problem, Table
 from ftrlcvx.experiments import Run
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ftrlcvx._output._figures import PALETTE as PALETTE
-from ftrlcvx._output._figures import new_figure as new_figure
+from ftrlcvx._output._figures import PALETTE, new_figure
 from ftrlcvx.experiments._statistics import confidence_interval
 
 if TYPE_CHECKING:

@@ -8,14 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ftrlcvx.experiments._plots import (
-    PALETTE,
-    add_legend,
-    axes_or_new,
-    draw_regret,
-    label_axes,
-    line_style,
-)
+from ftrlcvx._output._figures import PALETTE
+from ftrlcvx.experiments._plots import add_legend, axes_or_new, draw_regret, label_axes, line_style
 from polytopes._arrays import Indices, Matrix, Vector, as_flag
 
 if TYPE_CHECKING:

@@ -8,10 +8,11 @@ from ftrlcvx.experiments._noise import distinct_rows
 from ftrlcvx.experiments._players import OnRound, Player, SupportsPlay, check_learner
 from ftrlcvx.experiments._regret import Ledger, lemma_terms, recorded_rounds
 from ftrlcvx.experiments._run import Run
-from ftrlcvx.learners._learner import Learner, Seed
+from ftrlcvx.learners._learner import Learner
 from polytopes import Polytope
 from polytopes._arrays import Matrix, as_count, as_flag
 from polytopes._labels import rows_by_label
+from polytopes._seeds import Seed
 
 # Rounds times coordinates in a block. Its few arrays stay in the processor's cache, numpy's cost
 # per call is spread thin, and the compiled loop comes back for Ctrl-C many times a second.

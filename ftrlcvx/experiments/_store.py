@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from ftrlcvx._output._atomic import replacing
+from ftrlcvx._release import RELEASE
 from ftrlcvx.experiments._fingerprint import Fingerprint
 from ftrlcvx.experiments._regret import recorded_rounds
 from ftrlcvx.experiments._run import Run
-from ftrlcvx.learners._checkpoint import RELEASE
 from polytopes._arrays import as_array, as_count, as_real, as_vector
 
 _VERSION = 1

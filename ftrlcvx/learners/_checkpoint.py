@@ -4,7 +4,6 @@ Every release must read every earlier format. A change that older releases would
 VERSION, and tests/data keeps a sample of each.
 """
 
-import importlib.metadata
 import json
 import os
 from collections.abc import Collection
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftrlcvx._output._atomic import replacing
+from ftrlcvx._release import RELEASE
 from ftrlcvx.learners._action import Draw
 from ftrlcvx.learners._fingerprint import Fingerprint
 from polytopes._arrays import Vector, as_count
@@ -23,7 +23,6 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 FORMAT = "ftrlcvx checkpoint"
 VERSION = 1
-RELEASE = importlib.metadata.version("ftrlcvx")
 BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 

@@ -12,7 +12,7 @@ from ftrlcvx.learners._audit import Auditor
 from ftrlcvx.learners._checkpoint import Arrays
 from ftrlcvx.learners._estimators import Estimator, Feedback, importance_weighted
 from ftrlcvx.learners._ftrl_kernel import FTRLKernel
-from ftrlcvx.learners._learner import Learner, Memory, Seed
+from ftrlcvx.learners._learner import Learner, Memory
 from ftrlcvx.learners._predictions import History, Prediction, running_mean
 from ftrlcvx.learners._rates import (
     AdaptiveRate,
@@ -29,6 +29,7 @@ from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers import ExactSolver, SolverError
 from polytopes import Polytope
 from polytopes._arrays import Vector, frozen
+from polytopes._seeds import Seed
 
 
 class FTRL(Learner):

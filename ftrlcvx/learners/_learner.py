@@ -20,8 +20,8 @@ from ftrlcvx.solvers._compile import compiled
 from polytopes import Polytope
 from polytopes._arrays import Matrix, Vector, frozen
 from polytopes._base import as_polytope
+from polytopes._seeds import Seed, as_generator
 
-Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 Memory: TypeAlias = dict[str, Vector]
 
 
@@ -58,12 +58,7 @@ class Learner(ABC):
     ) -> None:
         self._polytope = as_polytope(polytope)
         self._loss_range = as_loss_range(loss_range)
-        try:
-            self._rng = np.random.default_rng(seed)
-        except (TypeError, ValueError) as error:
-            raise type(error)(
-                f"seed must be None, a whole number from 0 up, or a numpy Generator, not {seed!r}"
-            ) from None
+        self._rng = as_generator(seed)
         self._memory: Memory = {name: np.zeros(polytope.dim) for name in self._REMEMBERS}
         self._outstanding: dict[int, Draw] = {}
         # An array, so that the compiled loop advances it together with the rest of the state.

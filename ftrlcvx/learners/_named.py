@@ -3,7 +3,6 @@
 import math
 
 from ftrlcvx.learners._ftrl import FTRL
-from ftrlcvx.learners._learner import Seed
 from ftrlcvx.learners._predictions import running_mean
 from ftrlcvx.learners._rates import RootSchedule, VarianceRate
 from ftrlcvx.learners._step import SolverFactory
@@ -12,6 +11,7 @@ from ftrlcvx.regularizers._standard import Standard, Terms
 from ftrlcvx.solvers import ExactSolver
 from polytopes import Polytope
 from polytopes._arrays import as_count
+from polytopes._seeds import Seed
 
 
 class Exp2(FTRL):

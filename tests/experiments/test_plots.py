@@ -3,8 +3,9 @@ import io
 import numpy as np
 import pytest
 
+from ftrlcvx._output._figures import new_figure
 from ftrlcvx.experiments import Run
-from ftrlcvx.experiments._plots import draw_regret, line_style, new_figure
+from ftrlcvx.experiments._plots import draw_regret, line_style
 
 ROUNDS = np.array([1, 10, 100])
 
