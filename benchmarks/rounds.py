@@ -90,6 +90,8 @@ def audited_run(rounds: int) -> float:
 
 
 def growth_with_horizon(short: int, long: int) -> bool:
+    # Fill numba's cache first: compiling would raise the short run's peak, and hide a leak.
+    peak_memory(audited_run, short)
     runs = {rounds: peak_memory(audited_run, rounds) for rounds in (short, long)}
     print_table(
         ["rounds on MSet(10, 5)", "peak MB", "worst of 100 audited steps"],
@@ -114,6 +116,7 @@ def road_network(rounds: int) -> bool:
     if not CHICAGO.exists():
         print(f"Skipped the road network: {CHICAGO} is absent.\n")
         return True
+    peak_memory(chicago_run, 1, TRIPS[0])  # fills numba's cache
     runs = {trip: peak_memory(chicago_run, rounds, trip) for trip in TRIPS}
     print_table(
         [f"{rounds:,} rounds on ChicagoRegional", "links", "usable", "ms a round", "peak MB"],
