@@ -1,23 +1,23 @@
 """Sets of 0/1 actions and their convex hulls: oracles, descriptions, decompositions and draws."""
 
-from polytopes._base import Polytope
-from polytopes._cardinality import AtMost, Hypercube, MSet
-from polytopes._check import check
-from polytopes._check_report import CheckReport, Counterexample
-from polytopes._constraints import from_constraints
-from polytopes._cvxpy import from_cvxpy
-from polytopes._decomposition import Decomposition
-from polytopes._description import Description
-from polytopes._errors import OracleError, OutsideError
-from polytopes._files import read_graph
-from polytopes._matchings import Matchings
-from polytopes._model import Model, read_model
-from polytopes._oracle import from_oracle
-from polytopes._paths import Paths
-from polytopes._product import Product
-from polytopes._rankings import Rankings
-from polytopes._spanning_trees import SpanningTrees
-from polytopes._vertices import from_vertices
+from polytopes.checking._check import check
+from polytopes.checking._report import CheckReport, Counterexample
+from polytopes.core._decomposition import Decomposition
+from polytopes.core._description import Description
+from polytopes.core._errors import OracleError, OutsideError
+from polytopes.core._polytope import Polytope
+from polytopes.files._graphs import read_graph
+from polytopes.files._model import Model, read_model
+from polytopes.programs._constraints import from_constraints
+from polytopes.programs._cvxpy import from_cvxpy
+from polytopes.sets._cardinality import AtMost, Hypercube, MSet
+from polytopes.sets._matchings import Matchings
+from polytopes.sets._oracle import from_oracle
+from polytopes.sets._product import Product
+from polytopes.sets._rankings import Rankings
+from polytopes.sets._spanning_trees import SpanningTrees
+from polytopes.sets._vertices import from_vertices
+from polytopes.sets.paths._paths import Paths
 
 __all__ = [
     "AtMost",

@@ -18,8 +18,8 @@ from ftrlcvx.experiments._plots import draw_regret
 from ftrlcvx.learners import FTRL
 from ftrlcvx.learners._step import SolverFactory
 from polytopes import Paths
-from polytopes._arrays import Vector
-from polytopes._graphs import Graph
+from polytopes.support import Vector
+from polytopes.support.names import Graph
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,7 +13,7 @@ from ftrlcvx.cli._options import commute_options, learning_options
 from ftrlcvx.cli._output import check_figure
 from ftrlcvx.cli._traffic import TRAFFIC
 from polytopes import Paths
-from polytopes._graphs import Graph
+from polytopes.support.names import Graph
 
 _COLUMNS, _ROWS = 6, 4
 _AVENUE_MINUTES = (1, 2)

@@ -8,9 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from polytopes._arrays import Matrix
-from polytopes._files._names import fold
-from polytopes._graphs import Graph
+from polytopes.support import Matrix
+from polytopes.support.names import Graph, fold
 
 _COORDINATES = (("x", "y"), ("longitude", "latitude"), ("lon", "lat"))
 # Distances from this many nodes fix the shape of a road network well enough to draw it.

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ftrlcvx._output._figures import PALETTE
 from ftrlcvx.cli._layout import computed_positions, given_positions
-from ftrlcvx.experiments._columns import spell
+from ftrlcvx.experiments.tables._columns import spell
 from polytopes import Paths
-from polytopes._arrays import Vector
-from polytopes._graphs import Graph
+from polytopes.support import Vector
+from polytopes.support.names import Graph
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

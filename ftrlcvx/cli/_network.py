@@ -5,11 +5,9 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 
-from polytopes import Paths
-from polytopes._files import find_node, read_graph
-from polytopes._files._graphs import EDGE_LIST_SUFFIXES
-from polytopes._files._names import find_name, fold
-from polytopes._graphs import Graph
+from polytopes import Paths, read_graph
+from polytopes.support.names import Graph, find_name, find_node, fold
+from polytopes.support.text import TABLE_SUFFIXES
 
 HOPS = "hops"
 _USUAL_WEIGHTS = (
@@ -27,7 +25,7 @@ def read_network(
 ) -> Graph:
     """Read a graph. Of an edge list, the columns beside a named weight are passed over."""
     attributes = None
-    if path.suffix.lower() not in EDGE_LIST_SUFFIXES:
+    if path.suffix.lower() not in TABLE_SUFFIXES:
         decimal = None  # It may be meant for a table of losses.
     elif weight is not None:
         attributes = [] if weight == HOPS else [weight]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from ftrlcvx.solvers import ExactSolver, FastSolver
-from polytopes._arrays import as_count
+from polytopes.support import as_count
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -14,11 +14,10 @@ import polytopes
 from ftrlcvx.cli._network import HOPS, describe_links, find_paths, find_weight, usual_weight
 from ftrlcvx.cli._output import amount, route_text
 from ftrlcvx.experiments import read_losses
-from ftrlcvx.experiments._columns import spell
+from ftrlcvx.experiments.tables._columns import spell
 from polytopes import Paths, Polytope
-from polytopes._arrays import Vector
-from polytopes._files._names import node_ids
-from polytopes._graphs import Graph
+from polytopes.support import Vector
+from polytopes.support.names import Graph, node_ids
 
 MEAN = "mean"
 SUBGRAPHS: dict[str, Callable[[Graph], Polytope]] = {

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ftrlcvx.cli._output import amount
 from ftrlcvx.cli._problem import Problem, Table
-from ftrlcvx.experiments._columns import spell
+from ftrlcvx.experiments.tables._columns import spell
 from ftrlcvx.learners._losses import as_loss_range
 
 # Typical values that fill less of the range than this look nearly alike to a learner.

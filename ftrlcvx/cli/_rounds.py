@@ -7,9 +7,9 @@ from typing import BinaryIO
 import numpy as np
 
 from ftrlcvx.cli._problem import Problem, Table
-from ftrlcvx.experiments._columns import spell
+from ftrlcvx.experiments.tables._columns import spell
 from ftrlcvx.learners import Action
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

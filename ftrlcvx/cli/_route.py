@@ -17,8 +17,7 @@ from ftrlcvx.cli._network import (
 from ftrlcvx.cli._options import INPUT, commute_options, learning_options, network_options
 from ftrlcvx.cli._output import check_figure
 from ftrlcvx.cli._traffic import TRAFFIC
-from polytopes._files._names import listing
-from polytopes._graphs import Graph
+from polytopes.support.names import Graph, listing
 
 
 @click.command()

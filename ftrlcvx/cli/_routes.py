@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from polytopes import Paths
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 
 def uniform_choice(paths: Paths) -> tuple[int, Vector]:

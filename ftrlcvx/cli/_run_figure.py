@@ -8,10 +8,10 @@ import numpy as np
 from ftrlcvx._output._figures import PALETTE
 from ftrlcvx.cli._output import figure_saved_as
 from ftrlcvx.experiments import Run
-from ftrlcvx.experiments._columns import spell
 from ftrlcvx.experiments._plots import draw_regret
+from ftrlcvx.experiments.tables._columns import spell
 from polytopes import Polytope
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 _MOST_COORDINATES = 12
 _LABEL_WIDTH = 30

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftrlcvx.experiments import Environment, Phased, Stochastic, Uniform
-from polytopes._arrays import Indices, Vector
+from polytopes.support import Indices, Vector
 
 # How far a link's time on one trip strays from its mean, as a fraction of that mean.
 _SPREAD = 0.5

@@ -1,16 +1,16 @@
 """Environments, simulated runs, and comparisons of learners over many seeds."""
 
-from ftrlcvx.experiments._adaptive import Adaptive
 from ftrlcvx.experiments._compare import compare
 from ftrlcvx.experiments._comparison import Comparison
-from ftrlcvx.experiments._corrupted import Corrupted
-from ftrlcvx.experiments._environment import Environment, Stream
-from ftrlcvx.experiments._noise import Gaussian, TwoPoint, Uniform
-from ftrlcvx.experiments._replay import Replay
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.experiments._simulate import simulate
-from ftrlcvx.experiments._stochastic import Phased, Stochastic
-from ftrlcvx.experiments._tables import read_losses
+from ftrlcvx.experiments.environments._adaptive import Adaptive
+from ftrlcvx.experiments.environments._corrupted import Corrupted
+from ftrlcvx.experiments.environments._environment import Environment, Stream
+from ftrlcvx.experiments.environments._noise import Gaussian, TwoPoint, Uniform
+from ftrlcvx.experiments.environments._replay import Replay
+from ftrlcvx.experiments.environments._stochastic import Phased, Stochastic
+from ftrlcvx.experiments.tables._read import read_losses
 
 __all__ = [
     "Adaptive",

@@ -8,14 +8,14 @@ from functools import partial
 
 from ftrlcvx._output._progress import progress_bar
 from ftrlcvx.experiments._comparison import Comparison, seed_of_run
-from ftrlcvx.experiments._environment import Environment, check_environment
 from ftrlcvx.experiments._fingerprint import fingerprints
 from ftrlcvx.experiments._players import Factory, SupportsPlay, check_learner
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.experiments._simulate import simulate, start_stream
 from ftrlcvx.experiments._store import Store
 from ftrlcvx.experiments._workers import run_jobs
-from polytopes._arrays import as_count, as_flag
+from ftrlcvx.experiments.environments._environment import Environment, check_environment
+from polytopes.support import as_count, as_flag
 
 
 def compare(

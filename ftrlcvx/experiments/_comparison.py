@@ -14,7 +14,7 @@ from ftrlcvx.experiments._plots import axes_or_new, draw_regret
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.experiments._statistics import confidence_interval, deviation
 from ftrlcvx.experiments._store import read_results
-from polytopes._arrays import Indices, Matrix, as_count, as_flag
+from polytopes.support import Indices, Matrix, as_count, as_flag
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

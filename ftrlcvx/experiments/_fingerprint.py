@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ftrlcvx.experiments._environment import Environment
 from ftrlcvx.experiments._players import Factory, SupportsPlay
 from ftrlcvx.experiments._simulate import block_size, draw_block, simulate, start_stream
+from ftrlcvx.experiments.environments._environment import Environment
 from ftrlcvx.learners import Learner
 from ftrlcvx.learners._fingerprint import agree
 from polytopes import Polytope
-from polytopes._arrays import Vector, frozen
+from polytopes.interface import best_action, signature
+from polytopes.support import Vector, frozen
 
 # Not one that people type, so that a factory that ignores its seed stands out.
 _SEED = 583_104_297
@@ -59,13 +60,13 @@ def fingerprints(
     for name, factory in factories.items():
         try:
             learner = factory(seed=_SEED)
-            signature = learner.polytope._signature().hex()
-            if signature not in digests:
-                digests[signature] = _digest(environment, learner.polytope, horizon)
+            key = signature(learner.polytope).hex()
+            if key not in digests:
+                digests[key] = _digest(environment, learner.polytope, horizon)
             found[name] = Fingerprint(
                 dim=learner.polytope.dim,
-                set=signature,
-                environment=digests[signature],
+                set=key,
+                environment=digests[key],
                 method=learner._METHOD if isinstance(learner, Learner) else None,
                 probes=_probes(learner, environment, horizon),
             )
@@ -98,7 +99,9 @@ def _canonical(values: ArrayLike) -> bytes:
 def _made_up_actions(polytope: Polytope) -> Iterator[Vector]:
     """Play as a learner might: switching often at first, and then ever more rarely."""
     rng = np.random.default_rng(_SEED)
-    actions = [frozen(polytope._vertex(rng.random(polytope.dim) - 0.5)) for _ in range(_ACTIONS)]
+    actions = [
+        frozen(best_action(polytope, rng.random(polytope.dim) - 0.5)) for _ in range(_ACTIONS)
+    ]
     for stretch in count(1):
         yield from repeat(actions[int(rng.random() * _ACTIONS)], stretch)
 

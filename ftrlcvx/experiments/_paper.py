@@ -14,7 +14,7 @@ from ftrlcvx._output._figures import new_figure
 from ftrlcvx.experiments._comparison import Comparison
 from ftrlcvx.experiments._players import Factory
 from ftrlcvx.experiments._plots import draw_regret, line_style
-from ftrlcvx.experiments._stochastic import Phased, Stochastic
+from ftrlcvx.experiments.environments._stochastic import Phased, Stochastic
 from ftrlcvx.learners import FTRL, CombUCB, Exp2, LogBarrierFTRL, Thompson
 from ftrlcvx.regularizers import Hybrid
 from ftrlcvx.solvers import FastSolver

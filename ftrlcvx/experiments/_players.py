@@ -6,10 +6,11 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ftrlcvx.experiments._environment import Environment, Stream
+from ftrlcvx.experiments.environments._environment import Environment, Stream
 from ftrlcvx.learners import Action, Learner
 from polytopes import Polytope
-from polytopes._arrays import Matrix, Vector, frozen
+from polytopes.interface import is_action, per_coordinate
+from polytopes.support import Matrix, Vector, frozen
 
 OnRound: TypeAlias = Callable[[Any, Vector], object]
 
@@ -96,7 +97,7 @@ class Player:
         try:
             vector = action.vector if self._is_ours else self._checked(action)
             if marginals is not None and (x := getattr(action, "marginals", None)) is not None:
-                marginals[:] = self._learner.polytope._vector(x, "the action's marginals")
+                marginals[:] = per_coordinate(self._learner.polytope, x, "the action's marginals")
             # Semi-bandit feedback: a learner that reads what it did not play gets NaN.
             self._learner.update(action, np.where(vector == 1, losses, np.nan))
         except BaseException:
@@ -134,10 +135,10 @@ class Player:
     def _checked(self, action: Any) -> Vector:
         """Return the vector of a user's learner's action: regret means nothing outside the set."""
         given = getattr(action, "vector", action)
-        vector = self._learner.polytope._vector(given, "the learner's action")
+        vector = per_coordinate(self._learner.polytope, given, "the learner's action")
         if not self._is_action(vector.tobytes()):
             raise ValueError(f"the learner selected {vector}, which is not an action of its set")
         return frozen(vector)
 
     def _ask_oracle(self, packed: bytes) -> bool:
-        return bool(self._learner.polytope._is_action(np.frombuffer(packed)))
+        return bool(is_action(self._learner.polytope, np.frombuffer(packed)))

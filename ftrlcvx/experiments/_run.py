@@ -10,7 +10,7 @@ import numpy as np
 
 from ftrlcvx._output._figures import PALETTE
 from ftrlcvx.experiments._plots import add_legend, axes_or_new, draw_regret, label_axes, line_style
-from polytopes._arrays import Indices, Matrix, Vector, as_flag
+from polytopes.support import Indices, Matrix, Vector, as_flag
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,16 +3,15 @@
 import numpy as np
 
 from ftrlcvx._output._progress import progress_bar
-from ftrlcvx.experiments._environment import Environment, Stream, check_environment
-from ftrlcvx.experiments._noise import distinct_rows
 from ftrlcvx.experiments._players import OnRound, Player, SupportsPlay, check_learner
 from ftrlcvx.experiments._regret import Ledger, lemma_terms, recorded_rounds
 from ftrlcvx.experiments._run import Run
+from ftrlcvx.experiments.environments._environment import Environment, Stream, check_environment
+from ftrlcvx.experiments.environments._noise import distinct_rows
 from ftrlcvx.learners._learner import Learner
 from polytopes import Polytope
-from polytopes._arrays import Matrix, as_count, as_flag
-from polytopes._labels import rows_by_label
-from polytopes._seeds import Seed
+from polytopes.interface import best_action
+from polytopes.support import Matrix, Seed, as_count, as_flag, rows_by_label
 
 # Rounds times coordinates in a block. Its few arrays stay in the processor's cache, numpy's cost
 # per call is spread thin, and the compiled loop comes back for Ctrl-C many times a second.
@@ -72,7 +71,7 @@ def simulate(
                 ledger.add(player.play(losses, marginals), means)
                 if trace is not None and marginals is not None:
                     trace.add(marginals, record=player.round == stop)
-            best = polytope._vertex(ledger.totals)
+            best = best_action(polytope, ledger.totals)
             regret.append(ledger.regret(best))
     return Run(
         rounds=rounds,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from polytopes._arrays import Matrix, Vector, as_real
+from polytopes.support import Matrix, Vector, as_real
 
 
 def deviation(samples: Matrix) -> Vector:

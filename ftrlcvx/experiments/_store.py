@@ -19,7 +19,7 @@ from ftrlcvx._release import RELEASE
 from ftrlcvx.experiments._fingerprint import Fingerprint
 from ftrlcvx.experiments._regret import recorded_rounds
 from ftrlcvx.experiments._run import Run
-from polytopes._arrays import as_array, as_count, as_real, as_vector
+from polytopes.support import as_array, as_count, as_real, as_vector
 
 _VERSION = 1
 _MANIFEST_FORMAT = "ftrlcvx-comparison"

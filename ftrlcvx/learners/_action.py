@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -5,7 +5,7 @@ from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers import ExactSolver, SolverError
 from ftrlcvx.solvers._accuracy import ACCURACY, relative_error
 from polytopes import Polytope
-from polytopes._arrays import Vector, as_count
+from polytopes.support import Vector, as_count
 
 
 class Auditor:

@@ -17,7 +17,7 @@ from ftrlcvx._output._atomic import replacing
 from ftrlcvx._release import RELEASE
 from ftrlcvx.learners._action import Draw
 from ftrlcvx.learners._fingerprint import Fingerprint
-from polytopes._arrays import Vector, as_count
+from polytopes.support import Vector, as_count
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 

@@ -8,8 +8,8 @@ import numpy as np
 from ftrlcvx.learners._action import Draw
 from ftrlcvx.learners._estimators import Values
 from ftrlcvx.learners._learner import Learner, Memory
-from polytopes._arrays import Indices, Vector
-from polytopes._kernel import kernel
+from polytopes.interface import best_action
+from polytopes.support import Indices, Vector, kernel
 
 # The random offset that breaks ties, as a share of the loss range: far above rounding, and far
 # below any confidence radius, which is still 1e-4 after 1e9 observations.
@@ -48,7 +48,7 @@ class CombUCB(Learner):
             cost[self._usable] = lower_bound(totals, counts, math.log(round), luck, self.loss_range)
         else:
             cost[self._usable] = covering_cost(counts, luck, len(counts))
-        return Draw(self.polytope._vertex(cost))
+        return Draw(best_action(self.polytope, cost))
 
     def _learn(self, round: int, draw: Draw, losses: Vector) -> Memory:
         return {

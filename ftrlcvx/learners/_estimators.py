@@ -7,8 +7,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polytopes._arrays import Mask, Vector
-from polytopes._kernel import kernel
+from polytopes.support import Mask, Vector, kernel
 
 Values = TypeVar("Values", float, Vector)
 """A formula takes whole vectors step by step, and one coordinate at a time when compiled."""

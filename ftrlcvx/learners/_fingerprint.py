@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 IGNORABLE = ("polytope", "regularizer", "learning_rate", "estimator", "prediction")
 

@@ -28,8 +28,8 @@ from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers import ExactSolver, SolverError
 from polytopes import Polytope
-from polytopes._arrays import Vector, frozen
-from polytopes._seeds import Seed
+from polytopes.interface import per_coordinate
+from polytopes.support import Seed, Vector, frozen
 
 
 class FTRL(Learner):
@@ -189,7 +189,7 @@ class FTRL(Learner):
         )
 
     def _vector(self, values: ArrayLike, name: str, round: int) -> Vector:
-        return self.polytope._vector(values, f"the {name} of round {round}")
+        return per_coordinate(self.polytope, values, f"the {name} of round {round}")
 
     def _check_parts(self) -> None:
         rate = self._learning_rate

@@ -9,8 +9,7 @@ from ftrlcvx.learners._loop import HAND_OVER
 from ftrlcvx.learners._predictions import mean_with_prior
 from ftrlcvx.learners._rates import variance_rate, variance_term
 from ftrlcvx.learners._step import rescaled
-from polytopes._arrays import Indices, Vector
-from polytopes._kernel import kernel
+from polytopes.support import Indices, Vector, kernel
 
 
 @kernel

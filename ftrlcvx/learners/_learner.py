@@ -18,9 +18,8 @@ from ftrlcvx.learners._loop import play
 from ftrlcvx.learners._losses import as_loss_range, observed_losses
 from ftrlcvx.solvers._compile import compiled
 from polytopes import Polytope
-from polytopes._arrays import Matrix, Vector, frozen
-from polytopes._base import as_polytope
-from polytopes._seeds import Seed, as_generator
+from polytopes.interface import as_polytope, signature
+from polytopes.support import Matrix, Seed, Vector, as_generator, frozen
 
 Memory: TypeAlias = dict[str, Vector]
 
@@ -277,4 +276,4 @@ class Learner(ABC):
 
     @functools.cached_property
     def _signature(self) -> str:
-        return self._polytope._signature().hex()
+        return signature(self._polytope).hex()

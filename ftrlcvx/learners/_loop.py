@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from polytopes._arrays import Indices, Matrix, Vector
-from polytopes._kernel import kernel
+from polytopes.support import Indices, Matrix, Vector, kernel
 
 HAND_OVER = -1
 """What a method's `choose` returns for a round that must go through `select`."""

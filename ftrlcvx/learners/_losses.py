@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ftrlcvx.learners._action import Action
-from polytopes._arrays import Vector, as_real
+from polytopes.support import Vector, as_real
 
 
 def as_loss_range(loss_range: Any) -> tuple[float, float]:

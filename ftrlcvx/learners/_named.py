@@ -10,8 +10,7 @@ from ftrlcvx.regularizers import LogBarrier, NegativeEntropy, Tsallis
 from ftrlcvx.regularizers._standard import Standard, Terms
 from ftrlcvx.solvers import ExactSolver
 from polytopes import Polytope
-from polytopes._arrays import as_count
-from polytopes._seeds import Seed
+from polytopes.support import Seed, as_count
 
 
 class Exp2(FTRL):

@@ -7,8 +7,7 @@ from typing import TypeAlias
 from numpy.typing import ArrayLike
 
 from ftrlcvx.learners._estimators import Values
-from polytopes._arrays import Vector
-from polytopes._kernel import kernel
+from polytopes.support import Vector, kernel
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -13,7 +13,8 @@ from ftrlcvx.learners._predictions import History, Prediction
 from ftrlcvx.learners._rates import AdaptiveRate, LearningRate
 from ftrlcvx.regularizers import Regularizer
 from polytopes import Polytope
-from polytopes._arrays import Vector
+from polytopes.interface import per_coordinate
+from polytopes.support import Vector
 
 POINTS = (0.5, 1e-6, 1e-3, 0.1, 0.3, 0.7, 0.9, 0.999)
 SCHEDULE_ROUNDS = (*(digit * 10**power for power in range(7) for digit in range(1, 10)), 10**7)
@@ -89,7 +90,7 @@ def _answer(polytope: Polytope, part: Callable[..., Any], *arguments: Any) -> Ve
         with np.errstate(all="ignore"):
             answer = part(*arguments)
         if hasattr(answer, "keys"):
-            return polytope._vector(answer, "a part's answer")
+            return per_coordinate(polytope, answer, "a part's answer")
         return np.array(answer, dtype=np.float64).ravel()
     except Exception:
         # A part may well refuse a made-up input, such as a round past the end of its table.

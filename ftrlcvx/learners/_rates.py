@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from ftrlcvx.learners._estimators import Feedback, Values
 from polytopes import Polytope
-from polytopes._arrays import Vector, as_real
-from polytopes._kernel import kernel
+from polytopes.interface import per_coordinate
+from polytopes.support import Vector, as_real, kernel
 
 
 class AdaptiveRate(ABC):
@@ -89,7 +89,7 @@ def rate_at(
     name = f"the learning rate of round {round}"
     if not is_per_coordinate(rate):
         return as_real(np.asarray(rate).item(), name, positive=True)
-    rates = polytope._vector(rate, name)
+    rates = per_coordinate(polytope, rate, name)
     if rates.min() <= 0:
         raise ValueError(f"{name} must be positive, but entry {rates.argmin()} is {rates.min()}")
     return rates

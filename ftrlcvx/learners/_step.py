@@ -12,8 +12,8 @@ from ftrlcvx.solvers import ExactSolver, FastSolver
 from ftrlcvx.solvers._base import Solver
 from ftrlcvx.solvers._compile import compiled
 from polytopes import Decomposition, Polytope
-from polytopes._arrays import Vector
-from polytopes._kernel import kernel
+from polytopes.interface import draw_unchecked, per_coordinate
+from polytopes.support import Vector, kernel
 
 SolverFactory: TypeAlias = Callable[[Polytope, Regularizer], Any]
 
@@ -50,7 +50,7 @@ class Leader(NamedTuple):
             return self.mixture.sample(rng)
         # Unless it is a user's own, `sample` only adds the check that x is in the set.
         if self.certified and getattr(polytope.sample, "__func__", None) is Polytope.sample:
-            return polytope._sample(self.x, rng)
+            return draw_unchecked(polytope, self.x, rng)
         return polytope.sample(self.x, rng)
 
 
@@ -84,7 +84,7 @@ class Stepper:
         solution = self.solver.solve(*(array.copy() for array in step if array is not None))
         if not hasattr(solution, "x"):
             raise TypeError(f"solve must return a Solution, not {type(solution).__name__}")
-        x = self._polytope._vector(solution.x, "the solver's x")
+        x = per_coordinate(self._polytope, solution.x, "the solver's x")
         return Leader(x, getattr(solution, "decomposition", None), certified=False)
 
     def kernel(self) -> Any:

@@ -7,8 +7,8 @@ import numpy as np
 from ftrlcvx.learners._action import Draw
 from ftrlcvx.learners._estimators import Values
 from ftrlcvx.learners._learner import Learner, Memory
-from polytopes._arrays import Indices, Vector
-from polytopes._kernel import kernel
+from polytopes.interface import best_action
+from polytopes.support import Indices, Vector, kernel
 
 
 class Thompson(Learner):
@@ -41,7 +41,7 @@ class Thompson(Learner):
         cost[self._usable] = posterior_mean_loss(self._rng, highs, lows, self.loss_range)
         # The rounding is drawn now, so that it does not depend on when the losses come.
         luck[self._usable] = self._rng.random(len(self._usable))
-        return Draw(self.polytope._vertex(cost), context=luck)
+        return Draw(best_action(self.polytope, cost), context=luck)
 
     def _learn(self, round: int, draw: Draw, losses: Vector) -> Memory:
         assert draw.context is not None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cvxpy as cp
 import numpy as np
 
-from polytopes._arrays import Vector, as_real
+from polytopes.support import Vector, as_real
 
 
 class Regularizer(abc.ABC):

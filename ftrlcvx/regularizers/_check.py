@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from ftrlcvx.regularizers._base import Regularizer
 from ftrlcvx.regularizers._standard import Hybrid, terms_of
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 # The intervals between these points, from 1e-9 to 1 - 1e-6, are where derivatives are integrated.
 # They are narrow enough for eight Gauss points to give the integral to rounding error.

@@ -10,8 +10,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from ftrlcvx.regularizers._base import Regularizer
-from polytopes._arrays import Vector, as_real
-from polytopes._kernel import kernel
+from polytopes.support import Vector, as_real, kernel
 
 
 @kernel

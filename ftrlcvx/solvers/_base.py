@@ -11,16 +11,16 @@ from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._factors import FactorRoute
-from ftrlcvx.solvers._generation._route import VertexRoute
-from ftrlcvx.solvers._linear._certificate import Candidate, conditions_of
-from ftrlcvx.solvers._linear._inverse import Inverse
-from ftrlcvx.solvers._linear._newton import DualNewton
-from ftrlcvx.solvers._linear._point import Point
-from ftrlcvx.solvers._linear._rows import rows_of
 from ftrlcvx.solvers._solution import Solution, SolverError
+from ftrlcvx.solvers.described._certificate import Candidate, conditions_of
+from ftrlcvx.solvers.described._inverse import Inverse
+from ftrlcvx.solvers.described._newton import DualNewton
+from ftrlcvx.solvers.described._point import Point
+from ftrlcvx.solvers.described._rows import rows_of
+from ftrlcvx.solvers.oracle._route import VertexRoute
 from polytopes import Decomposition, Polytope
-from polytopes._arrays import Vector
-from polytopes._base import as_polytope
+from polytopes.interface import as_polytope, embedded, factors_of, free_coordinates, per_coordinate
+from polytopes.support import Vector
 
 
 class Solver(ABC):
@@ -32,7 +32,7 @@ class Solver(ABC):
     def __init__(self, polytope: Polytope, regularizer: Regularizer | None = None) -> None:
         self.polytope = as_polytope(polytope)
         self.regularizer = as_regularizer(regularizer)
-        self._free = polytope._free
+        self._free = free_coordinates(polytope)
         self._rows = rows_of(polytope) if self._free.size else None
         self._newton: DualNewton | None = None
         if self.regularizer.has_derivatives:
@@ -40,8 +40,8 @@ class Solver(ABC):
             if self._rows and (newton := DualNewton(self._rows, inverse)).applies:
                 self._newton, self._conditions = newton, conditions_of(self._rows)
         self._factors: FactorRoute | None = None
-        if polytope._factors and not self._described:
-            self._factors = FactorRoute([self._for_factor(part) for part in polytope._factors])
+        if factors_of(polytope) and not self._described:
+            self._factors = FactorRoute([self._for_factor(part) for part in factors_of(polytope)])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.polytope!r}, {self.regularizer!r})"
@@ -78,10 +78,10 @@ class Solver(ABC):
         """Solve for checked arguments, on a set with at least one free coordinate."""
 
     def _checked(self, cost: ArrayLike, weights: ArrayLike | None) -> tuple[Vector, Vector]:
-        cost = self.polytope._vector(cost, "cost")
+        cost = per_coordinate(self.polytope, cost, "cost")
         if weights is None:
             return cost, np.ones(cost.size)
-        weights = self.polytope._vector(weights, "weights")
+        weights = per_coordinate(self.polytope, weights, "weights")
         if weights.min() <= 0:
             at = weights.argmin()
             raise ValueError(f"weights must be positive, but entry {at} is {weights[at]}")
@@ -100,7 +100,7 @@ class Solver(ABC):
 
     def _embedded(self, x: Vector) -> Vector:
         """Return the free coordinates as a full point. Only rounding can take x past a bound."""
-        return self.polytope._embedded(np.where(x < NEGLIGIBLE, 0.0, np.minimum(x, 1.0)))
+        return embedded(self.polytope, np.where(x < NEGLIGIBLE, 0.0, np.minimum(x, 1.0)))
 
     @cached_property
     def _vertex_route(self) -> VertexRoute:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from polytopes._kernel import KERNELS
+from polytopes.support import KERNELS
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

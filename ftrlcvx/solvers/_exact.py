@@ -13,11 +13,12 @@ from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._base import Solver
 from ftrlcvx.solvers._conic import backends
 from ftrlcvx.solvers._excess import excess_on_cube
-from ftrlcvx.solvers._linear._model import ConicModel
 from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._tolerances import ROUNDING
+from ftrlcvx.solvers.described._model import ConicModel
 from polytopes import Polytope
-from polytopes._arrays import Vector
+from polytopes.interface import checked_point, embedded
+from polytopes.support import Vector
 
 
 class ExactSolver(Solver):
@@ -77,7 +78,7 @@ class ExactSolver(Solver):
             ValueError: If `x` is outside the set.
         """
         cost, weights = self._checked(cost, weights)
-        point = self.polytope._point(x)
+        point = checked_point(self.polytope, x)
         if not self.polytope.contains(point):
             raise ValueError("the point is outside the set: it is no mixture of actions")
         best = self.solve(cost, weights)
@@ -131,7 +132,7 @@ class ExactSolver(Solver):
 
     def _unrefined(self, cost: Vector, weights: Vector, x: Vector, prices: Vector) -> Solution:
         assert self._rows is not None
-        if not (np.isfinite(x).all() and self.polytope.contains(self.polytope._embedded(x))):
+        if not (np.isfinite(x).all() and self.polytope.contains(embedded(self.polytope, x))):
             raise SolverError("the conic solve ended outside the set")
         full = self._embedded(x)
         x, rows = full[self._free], self._rows

@@ -4,7 +4,7 @@ import numpy as np
 
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._tolerances import ROUNDING
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 # Golden sections to shrink [0, 1] to 1e-15.
 _SECTIONS = 72

@@ -1,21 +1,19 @@
 """Solving a product of sets factor by factor, so that each takes the route that suits it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ftrlcvx.solvers._solution import Solution
-from polytopes._arrays import Vector
-
-if TYPE_CHECKING:
-    from ftrlcvx.solvers._base import Solver
+from polytopes.interface import remember_mixture
+from polytopes.support import Vector
 
 
 class FactorRoute:
     """One solver per factor. The objective is separable, so their answers join into the answer."""
 
-    def __init__(self, solvers: list["Solver"]) -> None:
+    def __init__(self, solvers: list[Any]) -> None:
         self.solvers = solvers
         self._cuts = np.cumsum([solver.polytope.dim for solver in solvers])[:-1]
 
@@ -25,7 +23,7 @@ class FactorRoute:
         solutions = [solver.solve(*arguments) for solver, *arguments in parts]
         for solver, solution in zip(self.solvers, solutions, strict=True):
             if solution.decomposition is not None:
-                solver.polytope._remember(solution.x, solution.decomposition)
+                remember_mixture(solver.polytope, solution.x, solution.decomposition)
         return Solution(
             np.concatenate([solution.x for solution in solutions]),
             sum(solution.gap for solution in solutions),

@@ -11,16 +11,15 @@ from ftrlcvx.regularizers._standard import Terms, terms_of
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._base import Solver
 from ftrlcvx.solvers._compile import compiled
-from ftrlcvx.solvers._linear._certificate import Candidate, Conditions
-from ftrlcvx.solvers._linear._newton import DualNewton
-from ftrlcvx.solvers._linear._point import Point
 from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._tolerances import TINY
-from ftrlcvx.solvers._tracking._systems import SparseRows, system_of
-from ftrlcvx.solvers._tracking._tracker import Tracker
+from ftrlcvx.solvers.described._certificate import Candidate, Conditions
+from ftrlcvx.solvers.described._newton import DualNewton
+from ftrlcvx.solvers.described._point import Point
+from ftrlcvx.solvers.described.tracking._systems import SparseRows, system_of
+from ftrlcvx.solvers.described.tracking._tracker import Tracker
 from polytopes import Polytope
-from polytopes._arrays import Indices, Vector
-from polytopes._kernel import kernel
+from polytopes.support import Indices, Vector, kernel
 
 
 @kernel

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from polytopes import Decomposition
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 
 class SolverError(RuntimeError):

@@ -13,7 +13,8 @@ import numpy as np
 from ftrlcvx.solvers import Solution
 from ftrlcvx.verification._findings import Finding
 from polytopes import Polytope
-from polytopes._arrays import Vector, frozen
+from polytopes.interface import per_coordinate
+from polytopes.support import Vector, frozen
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Caller:
         if result is None:
             return Reply(None, Finding(kind="malformed", message="it returned None"), seconds)
         try:
-            x = frozen(self._polytope._vector(result, "the answer"))
+            x = frozen(per_coordinate(self._polytope, result, "the answer"))
         except Exception as error:  # Converting a foreign array runs foreign code.
             return Reply(None, Finding(kind="malformed", message=str(error)), seconds)
 

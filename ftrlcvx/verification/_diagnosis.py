@@ -11,7 +11,7 @@ from ftrlcvx.regularizers._standard import Standard, Terms, terms_of
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.verification._findings import Check
 from polytopes import Polytope
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 # A pattern counts once this many different answers show it, in numbers that agree this closely.
 WITNESSES = 5

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from ftrlcvx._output._figures import GREEN, ORANGE, VERMILION
 from ftrlcvx._output._tables import aligned
-from polytopes._arrays import Vector
-from polytopes._outcome import Verdict
+from polytopes.support import Vector
+from polytopes.support.reports import Verdict
 
 WIDTH = 100
 # Longer code would push the findings off a terminal's screen.

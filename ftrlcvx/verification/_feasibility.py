@@ -1,14 +1,13 @@
 """Measuring how far a point lies outside a polytope."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from polytopes import Polytope
-from polytopes._arrays import Vector
-from polytopes._hull import Hull
-from polytopes._mixtures._mixture import Mixture, StalledError
-from polytopes._projection import nearest
+from polytopes.interface import Hull, Mixture, StalledError, best_action, hull_of, nearest, row_name
+from polytopes.support import Vector
 
 
 class Feasibility:
@@ -29,7 +28,7 @@ class Feasibility:
             float(abs(x[i] - clipped[i])),
             f"coordinate {label!r} must lie in [{lower[i]:g}, {upper[i]:g}], but is {x[i]:.10g}.",
         )
-        hull = self._polytope._hull
+        hull = hull_of(self._polytope)
         other = self._distance(clipped, exact) if hull is None else self._worst_row(hull, clipped)
         return bound if bound[0] >= other[0] else other
 
@@ -39,15 +38,15 @@ class Feasibility:
         if not misses.any():
             return 0.0, ""
         row = int(misses.argmax())
-        return float(misses[row]), f"{hull.describe(x, row, self._polytope._row_name)}."
+        return float(misses[row]), f"{hull.describe(x, row, partial(row_name, self._polytope))}."
 
     def _distance(self, x: Vector, exact: Vector | None) -> tuple[float, str]:
         """Projecting takes many oracle calls, which an x next to the exact answer can spare."""
         if exact is not None and abs(x - exact).max() <= self._allowed:
             return float(abs(x - exact).max()), ""
-        start = self._mixture or Mixture.of(self._polytope._vertex(-x))
+        start = self._mixture or Mixture.of(best_action(self._polytope, -x))
         try:
-            self._mixture = nearest(self._polytope, x, start)
+            self._mixture = nearest(partial(best_action, self._polytope), x, start)
         except StalledError:
             return math.nan, ""
         inside = self._mixture.x

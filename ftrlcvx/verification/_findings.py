@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 Kind: TypeAlias = Literal[
     "raised", "malformed", "inaccurate", "infeasible", "suboptimal", "not an action", "biased"

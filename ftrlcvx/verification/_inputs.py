@@ -3,8 +3,8 @@
 from typing import Any
 
 from polytopes import Polytope
-from polytopes._arrays import Vector
-from polytopes._labels import rows_by_label
+from polytopes.interface import per_coordinate
+from polytopes.support import Vector, rows_by_label
 
 
 def as_rows(table: Any, polytope: Polytope, name: str) -> list[Vector]:
@@ -16,4 +16,4 @@ def as_rows(table: Any, polytope: Polytope, name: str) -> list[Vector]:
                 f"{name} must hold one or more rows of {polytope.dim} numbers, "
                 f"but its shape is {table.shape}"
             )
-    return [polytope._vector(row, f"{name}[{index}]") for index, row in enumerate(table)]
+    return [per_coordinate(polytope, row, f"{name}[{index}]") for index, row in enumerate(table)]

@@ -14,7 +14,7 @@ from ftrlcvx.verification._findings import Check, Finding
 from ftrlcvx.verification._tolerances import Tolerances
 from ftrlcvx.verification._trials import Trial
 from polytopes import Polytope
-from polytopes._arrays import Vector
+from polytopes.support import Vector
 
 
 class Judge:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 
 from ftrlcvx.verification._display import Page
-from polytopes._outcome import Outcome
+from polytopes.support.reports import Outcome
 
 
 class PagedOutcome(Outcome):

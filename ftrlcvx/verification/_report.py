@@ -12,7 +12,7 @@ from ftrlcvx.verification._display import Page, printable
 from ftrlcvx.verification._findings import Check, Finding
 from ftrlcvx.verification._outcome import PagedOutcome
 from ftrlcvx.verification._tolerances import Tolerances
-from polytopes._outcome import Verdict
+from polytopes.support.reports import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,10 +13,9 @@ from ftrlcvx.verification._findings import Finding
 from ftrlcvx.verification._inputs import as_rows
 from ftrlcvx.verification._sampler_report import SamplerCheck, SamplerReport
 from polytopes import Polytope
-from polytopes._arrays import Vector, as_count, as_real, frozen
-from polytopes._base import as_polytope
-from polytopes._binomial import accepted_counts, misfit
-from polytopes._seeds import Seed, as_generator
+from polytopes.interface import as_polytope, best_action, is_action
+from polytopes.support import Seed, Vector, as_count, as_generator, as_real, frozen
+from polytopes.support.binomial import accepted_counts, misfit
 
 # Distinct draws whose membership is remembered, since asking may take an integer program.
 REMEMBERED_ACTIONS = 4096
@@ -63,15 +62,15 @@ def verify_sampler(
     named = _standard_points(polytope, rng) if points is None else _given_points(polytope, points)
 
     @functools.lru_cache(REMEMBERED_ACTIONS)
-    def is_action(packed: bytes) -> bool:
+    def is_member(packed: bytes) -> bool:
         ones = np.unpackbits(np.frombuffer(packed, np.uint8), count=polytope.dim)
-        return polytope._is_action(ones.astype(np.float64))
+        return is_action(polytope, ones.astype(np.float64))
 
     level = false_alarm / (len(named) * polytope.dim)
     checks = []
     for name, x in named.items():
         own_seed = int(rng.integers(2**63))
-        counts, taken, finding = _draw(caller, x, as_generator(own_seed), draws, is_action)
+        counts, taken, finding = _draw(caller, x, as_generator(own_seed), draws, is_member)
         checks.append(
             SamplerCheck(
                 name=name,
@@ -95,7 +94,7 @@ def _standard_points(polytope: Polytope, rng: np.random.Generator) -> dict[str, 
         for t in (1, 10, 1000, 10**7)
     }
     direction = rng.normal(size=polytope.dim)
-    one, other = polytope._vertex(direction), polytope._vertex(-direction)
+    one, other = best_action(polytope, direction), best_action(polytope, -direction)
     return {**points, "a vertex": one, "between two vertices": (one + 3 * other) / 4}
 
 
@@ -112,7 +111,7 @@ def _draw(
     x: Vector,
     rng: np.random.Generator,
     draws: int,
-    is_action: Callable[[bytes], bool],
+    is_member: Callable[[bytes], bool],
 ) -> tuple[Vector, int, Finding | None]:
     """Count each coordinate's ones. Stop at a draw that is no action, and say what it was."""
     counts = np.zeros(x.size)
@@ -125,7 +124,7 @@ def _draw(
             index = (reply.x != ones).argmax()
             message = f"entry {index} is {reply.x[index]}, not 0 or 1"
             return counts, taken, Finding(kind="not an action", message=message)
-        if not is_action(np.packbits(ones).tobytes()):
+        if not is_member(np.packbits(ones).tobytes()):
             message = f"the set has no action with ones just at {np.flatnonzero(ones).tolist()}"
             return counts, taken, Finding(kind="not an action", message=message)
         counts += ones

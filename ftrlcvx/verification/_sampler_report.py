@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from ftrlcvx.verification._display import Page, literal
 from ftrlcvx.verification._findings import Finding
 from ftrlcvx.verification._outcome import PagedOutcome
-from polytopes._arrays import Vector
-from polytopes._outcome import Verdict
+from polytopes.support import Vector
+from polytopes.support.reports import Verdict
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, fields
 
 from ftrlcvx.solvers._accuracy import ACCURACY
-from polytopes._arrays import as_real
+from polytopes.support import as_real
 
 # Errors of ACCURACY move the objective by about that share of its terms, and should not fail here.
 MAX_EXCESS = 10 * ACCURACY

@@ -12,7 +12,8 @@ import numpy as np
 
 from ftrlcvx.solvers import ExactSolver, Solution, SolverError
 from polytopes import Polytope
-from polytopes._arrays import Vector, frozen
+from polytopes.interface import best_action
+from polytopes.support import Vector, frozen
 
 # The exact solver's accuracy is established for costs up to this size.
 LARGEST_COST = 1e6
@@ -76,7 +77,7 @@ def _ties(dim: int, largest: float, rng: np.random.Generator) -> Iterator[Vector
 
 
 def _near_vertex(polytope: Polytope, size: float, rng: np.random.Generator) -> Vector:
-    vertex = polytope._vertex(rng.normal(size=polytope.dim))
+    vertex = best_action(polytope, rng.normal(size=polytope.dim))
     return size * (1 - 2 * vertex) * rng.uniform(0.5, 1, polytope.dim)
 
 
@@ -111,7 +112,7 @@ def _trajectory(
             # A long run meets the draw that a short one misses: an unlikely coordinate is played
             # and loses, and its cost leaps.
             rarest = np.arange(polytope.dim) == np.where(possible, x, np.inf).argmin()
-            action, losses[rarest] = polytope._vertex(-1.0 * rarest), 1.0
+            action, losses[rarest] = best_action(polytope, -1.0 * rarest), 1.0
         played = (action == 1) & possible
         estimate -= 1
         estimate[played] += (losses[played] + 1) / x[played]

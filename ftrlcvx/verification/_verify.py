@@ -18,9 +18,8 @@ from ftrlcvx.verification._report import Report, worst_index
 from ftrlcvx.verification._tolerances import MAX_EXCESS, Tolerances
 from ftrlcvx.verification._trials import LARGEST_COST, Trial, solve_exactly, standard_trials
 from polytopes import Polytope
-from polytopes._arrays import as_count, as_flag
-from polytopes._base import as_polytope
-from polytopes._seeds import Seed, as_generator
+from polytopes.interface import as_polytope
+from polytopes.support import Seed, as_count, as_flag, as_generator
 
 
 def verify(

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from ftrlcvx.experiments._tables import read_losses
+from ftrlcvx.experiments.tables._read import read_losses
 from tests.spreadsheets import SAVED
 
 LABELS = ["north", "café", "ring road"]

@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polytopes._binomial import accepted_counts
+from polytopes.support.binomial import accepted_counts
 
 
 @given(

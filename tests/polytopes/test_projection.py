@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment, linprog
 
 from polytopes import from_oracle
-from polytopes._errors import OutsideError
+from polytopes.core._errors import OutsideError
 
 seeds = st.integers(0, 2**32 - 1)
 

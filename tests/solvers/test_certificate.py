@@ -3,8 +3,8 @@ import pytest
 
 import polytopes
 from ftrlcvx import Hybrid, NegativeEntropy
-from ftrlcvx.solvers._linear._certificate import Candidate, conditions_of
-from ftrlcvx.solvers._linear._rows import rows_of
+from ftrlcvx.solvers.described._certificate import Candidate, conditions_of
+from ftrlcvx.solvers.described._rows import rows_of
 from tests.solvers.problems import hybrid_objective
 
 X = np.array([0.75, 0.25 - 2.0**-30, 2.0**-30])

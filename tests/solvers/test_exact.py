@@ -7,7 +7,7 @@ import pytest
 
 import polytopes
 from ftrlcvx import ExactSolver, Hybrid, Regularizer, SolverError
-from ftrlcvx.solvers._linear import _model
+from ftrlcvx.solvers.described import _model
 from tests import reference
 from tests.solvers.problems import SETS, grid, hybrid_objective, known_step, worst_error
 

@@ -4,8 +4,8 @@ import pytest
 
 import polytopes
 from ftrlcvx import ExactSolver, FastSolver
-from ftrlcvx.solvers._linear._newton import DualNewton
-from polytopes._kernel import KERNELS
+from ftrlcvx.solvers.described._newton import DualNewton
+from polytopes.support import KERNELS
 from tests.solvers.problems import REGULARIZERS, SETS, worst_error
 from tests.solvers.test_exact import HybridExpression, Square
 

@@ -15,11 +15,11 @@ from ftrlcvx.learners import FTRL
 from ftrlcvx.regularizers import Hybrid, LogBarrier, NegativeEntropy, Regularizer, Tsallis
 from ftrlcvx.solvers import ExactSolver, SolverError
 from ftrlcvx.solvers._accuracy import ACCURACY, relative_error
-from ftrlcvx.solvers._generation._certificate import certify
-from ftrlcvx.solvers._generation._objective import step_objective
-from ftrlcvx.solvers._generation._route import VertexRoute
-from polytopes._mixtures._mixture import Mixture
-from polytopes._mixtures._search import Witness, generate
+from ftrlcvx.solvers.oracle._certificate import certify
+from ftrlcvx.solvers.oracle._objective import step_objective
+from ftrlcvx.solvers.oracle._route import VertexRoute
+from polytopes.core.decomposing.mixtures._mixture import Mixture
+from polytopes.core.decomposing.mixtures._search import Witness, generate
 from tests.reference import STEPS, build
 
 BACKENDS = [name for name in ("CLARABEL", "ECOS", "SCS") if name in cp.installed_solvers()]

@@ -3,7 +3,10 @@ import math
 import networkx as nx
 import pytest
 
-from polytopes._files import _csv, _edge_list, _text, read_graph
+from polytopes import read_graph
+from polytopes.files import _edge_list
+from polytopes.support import tables as _csv
+from polytopes.support import text as _text
 from tests.spreadsheets import SAVED
 
 ROWS = [

@@ -3,7 +3,7 @@ import math
 import networkx as nx
 import pytest
 
-from polytopes._files import read_graph
+from polytopes.files._graphs import read_graph
 
 
 def document(body, default="", edges="directed"):

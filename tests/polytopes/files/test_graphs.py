@@ -1,7 +1,8 @@
 import networkx as nx
 import pytest
 
-from polytopes._files import find_node, read_graph
+from polytopes import read_graph
+from polytopes.support.names import find_node
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import math
 import networkx as nx
 import pytest
 
-from polytopes._files import read_graph
+from polytopes.files._graphs import read_graph
 
 HEADER = (
     "~\tinit_node\tterm_node\tcapacity\tlength\tfree_flow_time\tb\tpower\tspeed\ttoll\tlink_type\t;"

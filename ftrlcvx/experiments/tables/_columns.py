@@ -1,0 +1,65 @@
+"""Which column of a loss table is which coordinate."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
+from polytopes.support.names import fold, listing
+
+
+def spell(label: Hashable) -> str:
+    """Write a label as files and the command line do: the edge `(0, 7)` is `0-7`."""
+    return "-".join(map(spell, label)) if isinstance(label, tuple) else str(label)
+
+
+def match_labels(
+    names: Sequence[Hashable], labels: Sequence[Hashable], owner: str, *, undirected: bool
+) -> list[int]:
+    """Return the position among `names` of each label's column."""
+    exact: defaultdict[str, list[int]] = defaultdict(list)
+    folded: defaultdict[str, list[int]] = defaultdict(list)
+    for position, name in enumerate(names):
+        exact[spell(name)].append(position)
+        folded[fold(spell(name))].append(position)
+    taken: dict[int, Hashable] = {}
+    missing = []
+    for label in labels:
+        for forms in _spellings(label, undirected):
+            found = {at for form in forms for at in exact.get(form, ())}
+            found = found or {at for form in forms for at in folded.get(fold(form), ())}
+            if found:
+                break
+        else:
+            missing.append(spell(label))
+            continue
+        if len(found) > 1:
+            columns = listing(names[at] for at in sorted(found))
+            remedy = (
+                "An undirected link has one loss: keep one direction, or the mean of the two"
+                if undirected and isinstance(label, tuple)
+                else "Rename or remove all but one"
+            )
+            raise ValueError(
+                f"{owner} has more than one column for {spell(label)!r}: {columns}. {remedy}"
+            )
+        (position,) = found
+        if position in taken:
+            raise ValueError(
+                f"{owner}: column {names[position]!r} could be {taken[position]!r} or {label!r}. "
+                "Each needs a column of its own"
+            )
+        taken[position] = label
+    if missing:
+        others = listing(name for at, name in enumerate(names) if at not in taken)
+        raise ValueError(f"{owner} has no column for {listing(missing)}. Other columns: {others}")
+    return list(taken)
+
+
+def _spellings(label: Hashable, undirected: bool) -> list[set[str]]:
+    """Return the names that a label's column may have, in groups of falling precedence."""
+    if not isinstance(label, tuple):
+        return [{str(label)}, {str(label).removeprefix("# ")}]  # As a header loses that mark.
+    forms = [label, (*label[1::-1], *label[2:])] if undirected else [label]
+    groups = [{text for form in forms for text in (spell(form), str(form))}]
+    if len(label) == 3:  # An edge of a multigraph can do without its key if it has no parallel.
+        groups.append({spell(form[:2]) for form in forms})
+    return groups

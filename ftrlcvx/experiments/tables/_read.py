@@ -1,0 +1,178 @@
+"""Tables of losses, one row per round, from CSV files and pandas frames."""
+
+import numbers
+from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ftrlcvx.experiments.tables._columns import match_labels
+from ftrlcvx.experiments.tables._index import check_no_index, index_columns
+from ftrlcvx.experiments.tables._summaries import check_no_total, ends_in_a_total, stray_row
+from polytopes.support import Matrix, as_flag
+from polytopes.support.tables import Table, is_number, read_table
+
+
+def read_losses(
+    source: str | PathLike[str] | pd.DataFrame,
+    labels: Iterable[Hashable] | None = None,
+    *,
+    index: Hashable | list[Hashable] = None,
+    undirected: bool = False,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """Read a table of losses, with one row per round and one column per coordinate.
+
+    Columns are matched with labels by name, in any order. The edge `(0, 7)` is written `0-7`.
+
+    Args:
+        source: A CSV file or a pandas frame.
+        labels: The coordinates, usually `polytope.labels`. Other columns are left out. By default
+            every column but the index is a coordinate.
+        index: The column that names the rounds, a list of all that are not coordinates, or False
+            if there is none. By default it is recognised by a name such as "date", or as a first
+            column of dates or words, and a column that may be either is refused.
+        undirected: Whether the column `7-0` may stand for the edge `(0, 7)`.
+        decimal: A file's decimal mark, where its numbers leave that in doubt.
+
+    Returns:
+        A new frame of finite floats. Its columns follow `labels`, and its rows the source.
+        `attrs["left_out"]` lists the source's other columns.
+
+    Examples:
+        >>> table = pd.DataFrame({"day": ["Mon", "Tue"], "b-c": [3, 4], "a-b": [1, 2]})
+        >>> read_losses(table, [("a", "b"), ("b", "c")]).to_numpy().tolist()
+        [[1.0, 3.0], [2.0, 4.0]]
+    """
+    undirected = as_flag(undirected, "undirected")
+    if isinstance(labels, str):
+        raise TypeError(f"labels must be a list with one label per coordinate, not {labels!r}")
+    if isinstance(source, pd.DataFrame):
+        table, frame, owner = None, source, "the loss table"
+    elif isinstance(source, str | PathLike):
+        table, owner = read_table(Path(source)), str(source)
+        _check_first_row(table)
+        frame = pd.DataFrame(table.cells, columns=table.names, dtype=object)
+    else:
+        raise TypeError(f"losses must be a CSV file or a frame, not {type(source).__name__}")
+    if frame.empty:
+        raise ValueError(f"{owner} is empty")
+
+    names = list(frame.columns)
+    is_guessed = labels is None and index is None
+    if labels is None:
+        indices = index_columns(frame, index, owner, None)
+        labels = [name for position, name in enumerate(names) if position not in indices]
+        if table is not None:
+            _check_header(table, indices)
+        columns = match_labels(names, labels, owner, undirected=False)
+    else:
+        labels = list(labels)
+        columns = match_labels(names, labels, owner, undirected=undirected)
+        indices = index_columns(frame, index, owner, columns)
+    if not columns:
+        raise ValueError(f"{owner} has no column of losses")
+
+    _check_rounds(frame, indices, table, owner)
+    if table is None:
+        losses = _frame_losses(frame.iloc[:, columns])
+    else:
+        losses = _file_losses(table, columns, decimal)
+    if is_guessed:
+        check_no_index(losses, labels, owner)
+        check_no_total(losses, labels, owner)
+    rounds = pd.Index(frame.iloc[:, indices[0]]) if indices else frame.index
+    result = pd.DataFrame(losses, rounds, pd.Index(labels, dtype=object, tupleize_cols=False))
+    result.attrs["left_out"] = [names[at] for at in sorted(set(range(len(names))) - set(columns))]
+    return result
+
+
+def _check_first_row(table: Table) -> None:
+    """Refuse words between the header and the numbers, since they may be the true header."""
+    first, *rest = table.cells[:2]
+    if not rest or "" in first or any(map(is_number, first)):
+        return
+    for column, below in enumerate(rest[0]):
+        if is_number(below):
+            raise table.error(
+                0,
+                column,
+                f"{first[column]!r} is not a number, nor is anything else in that row. If row "
+                f"{table.header_row} is a title, or the header has two rows, keep only the one "
+                "that names the columns",
+            )
+
+
+def _check_rounds(frame: pd.DataFrame, indices: list[int], table: Table | None, owner: str) -> None:
+    """Refuse a row that by its name is not a round."""
+    for rounds in [frame.index, *(pd.Index(frame.iloc[:, at]) for at in indices)]:
+        if rounds.dtype.kind != "O":
+            continue
+        cells = ["" if pd.isna(cell) is True else cell for cell in rounds]
+        if (row := stray_row(cells)) is not None:
+            where = owner if table is None else f"{owner}, row {table.rows[row]}"
+            name = repr(cells[row]) if cells[row] != "" else "a last row without a name"
+            raise ValueError(
+                f"{where}: {name} is not a round like the others. Remove the row if it sums "
+                "them up, or else name it as they are named"
+            )
+
+
+def _check_header(table: Table, indices: list[int]) -> None:
+    """Refuse a first row that cannot be trusted to give the labels."""
+    where = f"{table.path}, row {table.header_row}"
+    names = [name for position, name in enumerate(table.names) if position not in indices]
+    if "" in names:
+        raise ValueError(f"{where}: a column of values has no name. The header must be one row")
+    counting = [[str(first + step) for step in range(len(names))] for first in (0, 1)]
+    # A heading such as "date" shows that the numbers beside it are names, as a date would not.
+    headed = any(not any(map(str.isdigit, table.names[position])) for position in indices)
+    whole = all(map(str.isdecimal, names))
+    if all(map(is_number, names)) and names not in counting and not (headed and whole):
+        raise ValueError(
+            f"{where} holds numbers where the header should be. Add a row that names the "
+            "columns or, if these are their names, a first column called 'round'"
+        )
+
+
+def _file_losses(table: Table, columns: Sequence[int], decimal: str | None) -> Matrix:
+    losses = table.numbers(columns, decimal)
+    if flaw := _first_flaw(losses):
+        row, column, problem = flaw
+        raise table.error(row, columns[column], problem)
+    if ends_in_a_total(losses):
+        raise ValueError(
+            f"{table.path}, row {table.rows[-1]} is the total of the rows above it. Remove it"
+        )
+    return losses
+
+
+def _frame_losses(frame: pd.DataFrame) -> Matrix:
+    def error(row: int, column: int, problem: str) -> ValueError:
+        where = f"row {frame.index[row]}, column {frame.columns[column]!r}"
+        return ValueError(f"the loss table, {where}: {problem}")
+
+    for column, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biuf":
+            for row, cell in enumerate(frame.iloc[:, column]):
+                if pd.isna(cell) is True:
+                    raise error(row, column, "the value is missing")
+                if not isinstance(cell, numbers.Real | Decimal):
+                    raise error(row, column, f"{cell!r} is a {type(cell).__name__}, not a number")
+    losses = frame.astype(np.float64).to_numpy(copy=True)
+    if flaw := _first_flaw(losses):
+        raise error(*flaw)
+    return losses
+
+
+def _first_flaw(losses: Matrix) -> tuple[int, int, str] | None:
+    """Return the row and column of the first entry that is not finite, and what is wrong."""
+    finite = np.isfinite(losses)
+    if finite.all():
+        return None
+    row, column = divmod(int(finite.argmin()), losses.shape[1])
+    missing = np.isnan(losses[row, column])
+    return row, column, "the value is missing" if missing else "a loss must be finite"

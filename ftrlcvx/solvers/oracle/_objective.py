@@ -1,0 +1,60 @@
+"""An FTRL step as an objective for the search over mixtures."""
+
+import numpy as np
+
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers._solution import SolverError
+from polytopes.interface import Objective, Slopes
+from polytopes.support import Vector
+
+# Added to x and to 1 - x, which makes the slopes finite on the boundary: a coordinate that
+# belongs at exp(-1000) then simply rests at 0. It is lost in any coordinate that is reported.
+_FLOOR = 1e-12 * NEGLIGIBLE
+# It is raised in these steps for a steep regularizer, while 1 - x can still vanish beside it.
+_FLOOR_STEP, _HIGHEST_FLOOR = 1e4, 1e-20
+# Curvatures between these can be weighted, summed and divided by without overflow.
+_FLATTEST, _STIFFEST = 1e-50, 1e250
+# Likewise for the costs and the weights.
+_LARGEST_COST, _LARGEST_WEIGHT = 1e100, 1e25
+
+
+def step_objective(regularizer: Regularizer, cost: Vector, weights: Vector) -> Objective:
+    """Return `<cost, x> + sum_i weights_i psi(x_i)`."""
+    spread = max(weights.max(), 1 / weights.min())
+    if np.abs(cost).max() > _LARGEST_COST or spread > _LARGEST_WEIGHT:
+        raise SolverError(
+            f"costs must be within {_LARGEST_COST:g} of 0, and weights within a factor of "
+            f"{_LARGEST_WEIGHT:g} of 1, for a set that gives only an oracle"
+        )
+    floor = _floor(regularizer)
+    half = np.full(cost.size, 0.5)
+    # Keeps the scale from vanishing where the slope passes through 0 or the curvature fades.
+    least_scale = weights * regularizer._derivatives(half, half)[1] / 2
+
+    def slopes(x: Vector, rest: Vector) -> Slopes:
+        x, rest = np.minimum(x, 1) + floor, np.minimum(rest, 1) + floor
+        first, second = regularizer._derivatives(x, rest)
+        first, second = weights * first, weights * np.maximum(second, _FLATTEST)
+        scale = second * np.minimum(x, rest) + np.abs(first) + least_scale
+        if not np.isfinite(scale.sum()):
+            where = x[np.isfinite(scale).argmin()]
+            raise SolverError(f"a derivative of {regularizer!r} is not finite at x = {where:.17g}")
+        return Slopes(first, second, scale)
+
+    return Objective(cost, slopes)
+
+
+def _floor(regularizer: Regularizer) -> float:
+    """Return `_FLOOR`, or more for a regularizer so steep that no cost can push x that far."""
+    floor = _FLOOR
+    with np.errstate(all="ignore"):
+        while floor < _HIGHEST_FLOOR:
+            ends = np.array([floor, 1.0])
+            if regularizer._derivatives(ends, ends[::-1])[1].max() <= _STIFFEST:
+                return floor
+            floor *= _FLOOR_STEP
+    raise SolverError(
+        f"the second derivative of {regularizer!r} is not finite near 0 or 1; "
+        "near 1, compute it from `rest` and not from 1 - x"
+    )

@@ -1,0 +1,63 @@
+"""Vertex generation by conic solves alone, for a regularizer that gives no derivatives."""
+
+from collections.abc import Callable
+
+import cvxpy as cp
+import numpy as np
+
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers._excess import excess_on_cube
+from ftrlcvx.solvers._solution import SolverError
+from ftrlcvx.solvers._tolerances import ROUNDING
+from ftrlcvx.solvers.oracle._conic import MixtureProblem
+from polytopes.interface import Mixture
+from polytopes.support import Matrix, Vector
+
+# A vertex must gain this share of the size of the data; less is the error of the multipliers.
+_WORTHWHILE = 1e-9
+# A gap above this share of the size of the data means that the conic solver went astray.
+_LARGEST_GAP = 1e-5
+# Every vertex is a column of the conic problem, so few unused ones are kept.
+_RESERVE_PER_COORDINATE = 2
+_SOLVES_PER_COORDINATE = 30
+
+
+def solve_unrefined(
+    regularizer: Regularizer,
+    oracle: Callable[[Vector], Vector],
+    kept: Mixture | None,
+    cost: Vector,
+    weights: Vector,
+    backend: str,
+) -> tuple[Mixture, float, cp.Problem]:
+    """Return the best mixture, a bound on its objective's excess, and the last conic problem."""
+    vertices = _cover(oracle, oracle(cost)[np.newaxis] if kept is None else kept.vertices)
+    size = np.abs(cost).max() + weights.max()
+    for _ in range(_SOLVES_PER_COORDINATE * (cost.size + 1)):
+        conic = MixtureProblem(regularizer, vertices, cost, weights, backend, tight=True)
+        # A weight a hair below 0 is as well a hair above, where psi is finite.
+        shares = np.abs(conic.solve())
+        price = cost + conic.slopes
+        best = oracle(price)
+        if ((vertices - best) @ price).min() <= _WORTHWHILE * size:
+            break
+        vertices = np.vstack([best, vertices])
+    mixture = Mixture(vertices, shares / shares.sum()).independent()
+    # Weak duality: the price's share of the objective is bounded by the oracle, the rest by itself.
+    overprices = (vertices - best) @ price
+    gap = mixture.weights @ overprices - min(overprices.min(), 0)
+    gap += excess_on_cube(regularizer, cost - price, weights, np.minimum(mixture.x, 1))
+    gap += ROUNDING * (np.abs(cost) + np.abs(price)).sum()
+    if not gap <= _LARGEST_GAP * size:
+        raise SolverError(f"the conic solves left a gap of {gap:.3g}")
+    return mixture.pruned(_RESERVE_PER_COORDINATE * cost.size), float(gap), conic.problem
+
+
+def _cover(oracle: Callable[[Vector], Vector], vertices: Matrix) -> Matrix:
+    """Add vertices until each coordinate is 0 in one and 1 in another, as the cones need."""
+    while (agreed := np.ptp(vertices, axis=0) == 0).any():
+        vertex = oracle(agreed * (2 * vertices[0] - 1))
+        if (vertex == vertices[0])[agreed].all():
+            raise SolverError("the oracle does not return an action that it returned before")
+        vertices = np.vstack([vertices, vertex])
+    return vertices

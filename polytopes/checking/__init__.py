@@ -1,0 +1,1 @@
+"""Testing that an action set keeps its promises."""

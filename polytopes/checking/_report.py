@@ -1,0 +1,57 @@
+"""What `check` found."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from polytopes.support import Vector
+from polytopes.support.reports import Outcome, Verdict
+
+# How many fixed coordinates a printed report lists.
+_SHOWN = 10
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Counterexample:
+    """A case in which a set breaks a promise.
+
+    Attributes:
+        kind: What failed: "oracle", "bounds", "description", "decompose" or "sample".
+        message: What went wrong.
+        input: The cost or the point that shows it, if there is one.
+    """
+
+    kind: str
+    message: str
+    input: Vector | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CheckReport(Outcome):
+    """The result of `check`. It is true if the set passed, and it reads well when printed.
+
+    Attributes:
+        subject: The action set.
+        findings: What was wrong. `check` stops at the first failure, so there is at most one.
+        fixed: The coordinates that have one value in every action, as label: value.
+    """
+
+    subject: str
+    findings: tuple[Counterexample, ...]
+    fixed: dict[Hashable, int]
+
+    @property
+    def verdict(self) -> Verdict:
+        """Either "passed" or "failed"."""
+        return "failed" if self.findings else "passed"
+
+    def __repr__(self) -> str:
+        lines = [f"{self.subject} {'passed' if self.passed else 'FAILED'}"]
+        for finding in self.findings:
+            lines.append(f"  {finding.kind}: {finding.message}")
+            if finding.input is not None:
+                lines.append(f"  input: {finding.input.tolist()}")
+        if self.fixed:
+            items = [f"{label!r} = {value}" for label, value in self.fixed.items()]
+            more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
+            lines.append(f"  fixed coordinates: {', '.join(items[:_SHOWN])}{more}")
+        return "\n".join(lines)

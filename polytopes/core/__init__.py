@@ -1,0 +1,1 @@
+"""What every action set is: the base class, descriptions and decompositions."""

@@ -1,0 +1,39 @@
+"""Action sets whose oracle and draw a compiled loop can call."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from polytopes.core._polytope import Polytope
+from polytopes.support import Vector
+
+
+class Compilable(Polytope):
+    """A set with a kernel: a tuple with `sample(x, rng, chosen)` and `minimize(cost, chosen)`.
+
+    Both write the coordinates of an action into `chosen`, and return how many there are.
+    """
+
+    @abstractmethod
+    def _new_kernel(self) -> Any:
+        """Return the kernel, with scratch arrays of its own."""
+
+    def _kernel(self) -> Any:
+        # The kernel would bypass a user's own version of any of these.
+        methods = (self.sample, self._sample, self.minimize)
+        ours = all(getattr(method, "__module__", "").startswith("polytopes.") for method in methods)
+        return self._new_kernel() if ours else None
+
+    def _sample(self, x: Vector, rng: np.random.Generator) -> Vector:
+        return self._run(self._new_kernel().sample, x, rng)
+
+    def _run(self, method: Callable[..., int], values: Vector, *arguments: Any) -> Vector:
+        """Run a kernel's method as plain Python, and return its action as a 0/1 vector."""
+        chosen = np.empty(self.dim, dtype=np.int64)
+        # Python indexes a memoryview several times faster than an array.
+        count = method(values.data, *arguments, chosen.data)
+        action = np.zeros(self.dim)
+        action[chosen[:count]] = 1
+        return action

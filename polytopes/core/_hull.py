@@ -1,0 +1,61 @@
+"""Measuring a point against a description."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from polytopes.core._description import Description, row_sizes, stacked
+from polytopes.core._errors import OutsideError
+from polytopes.core._tolerances import NOISE, ROUNDING
+from polytopes.support import Vector
+
+
+class Hull:
+    """A description's rows, equalities first, each scaled to a largest coefficient of 1."""
+
+    def __init__(self, description: Description) -> None:
+        self.dim = description.dim
+        self.equalities = description.b_eq.size
+        rows, sides = stacked(description)
+        self._scales = row_sizes(rows)
+        rows.data = rows.data / np.repeat(self._scales, np.diff(rows.indptr))
+        self._rows, self._sides = rows, sides / self._scales
+        self._allowed = NOISE * np.sqrt(rows.power(2).sum(axis=1))
+        self._inequalities = rows[self.equalities :]
+        self._normals = self._inequalities.T.tocsr()
+        self._blur = ROUNDING * abs(self._inequalities).sum(axis=1)
+
+    def violations(self, x: Vector) -> Vector:
+        """Return by how much `x` misses each row."""
+        excess = self._rows @ x - self._sides
+        excess[: self.equalities] = np.abs(excess[: self.equalities])
+        return np.maximum(excess, 0)
+
+    def require(self, x: Vector, row_name: Callable[[bool, int], str]) -> None:
+        """Raise OutsideError if `x` misses a row by more than noise."""
+        beyond = self.violations(x) - self._allowed
+        if (beyond > 0).any():
+            fault = self.describe(x, int(beyond.argmax()), row_name)
+            raise OutsideError(f"the point is outside the set: {fault}")
+
+    def describe(self, x: Vector, row: int, row_name: Callable[[bool, int], str]) -> str:
+        """Say what a row demands and what `x` gives, in the user's units."""
+        equality = row < self.equalities
+        name = row_name(equality, row if equality else row - self.equalities)
+        value, side = self._scales[row] * np.array([(self._rows @ x)[row], self._sides[row]])
+        return f"{name} must be {'' if equality else 'at most '}{side:.10g}, but is {value:.10g}"
+
+    def terms(self, x: Vector) -> Vector:
+        """Return the size of the terms that each row adds up at `x`."""
+        return abs(self._rows) @ x
+
+    def slacks(self, x: Vector) -> Vector:
+        """Return the room left in x >= 0, then in x <= 1, then in each inequality."""
+        room = self._sides[self.equalities :] - self._inequalities @ x
+        room[room <= self._blur] = 0
+        return np.concatenate([x, 1 - x, room])
+
+    def cost_of(self, prices: Vector) -> Vector:
+        """Return the cost for which <cost, x> is <prices, slacks(x)>, up to a constant."""
+        dim = self.dim
+        return prices[:dim] - prices[dim : 2 * dim] - self._normals @ prices[2 * dim :]

@@ -1,0 +1,248 @@
+"""What every action set is."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polytopes.core._decomposition import Decomposition, require_generator
+from polytopes.core._description import Description
+from polytopes.core._errors import OutsideError
+from polytopes.core._hull import Hull
+from polytopes.core._tolerances import MAX_DIM, NOISE
+from polytopes.core.decomposing import _peeling
+from polytopes.core.decomposing._projection import decompose_by_oracle
+from polytopes.support import (
+    Indices,
+    Matrix,
+    Vector,
+    as_count,
+    as_labels,
+    by_label,
+    frozen,
+    stable_text,
+)
+
+# How many costs identify a set of which only the oracle is known.
+_SIGNATURE_PROBES = 16
+
+
+class Polytope(ABC):
+    """A set of 0/1 actions, and their convex hull.
+
+    A subclass gives `minimize`, and that is enough for everything else. If the hull has a compact
+    linear description, it may give `description` too, which makes solving and drawing faster.
+
+    Args:
+        dim: The number of coordinates.
+        labels: A distinct name for each coordinate. The default is 0 to dim - 1.
+
+    Examples:
+        >>> class Prefixes(Polytope):
+        ...     def minimize(self, cost):
+        ...         length = np.argmin(np.cumsum([0, *cost]))
+        ...         return np.arange(self.dim) < length
+        >>> Prefixes(3).contains([0.9, 0.5, 0.2]), Prefixes(3).contains([0.2, 0.5, 0.9])
+        (True, False)
+    """
+
+    dim: int
+    _last_projection: tuple[Vector, Decomposition] | None = None
+
+    def __init__(self, dim: int, labels: Iterable[Hashable] | None = None) -> None:
+        self.dim = as_count(dim, "the number of coordinates", least=1)
+        if self.dim > MAX_DIM:
+            raise ValueError(f"a set may have {MAX_DIM:,} coordinates, not {self.dim:,}")
+        if labels is not None:
+            self.labels = as_labels(labels, self.dim)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__.lstrip('_')} with {self.dim} coordinates>"
+
+    @abstractmethod
+    def minimize(self, cost: ArrayLike) -> Vector:
+        """Return an action, as a 0/1 vector, that minimises <cost, action>.
+
+        Costs may have either sign, and may differ by many orders of magnitude.
+        """
+
+    def description(self) -> Description | None:
+        """Return linear constraints that give exactly the hull, or None if there are none."""
+        return None
+
+    @cached_property
+    def labels(self) -> tuple[Hashable, ...]:
+        """The name of each coordinate."""
+        return tuple(range(self.dim))
+
+    @cached_property
+    def bounds(self) -> tuple[Vector, Vector]:
+        """The least and the greatest value of each coordinate. They are equal where it is fixed."""
+        lower, upper = self._find_bounds()
+        return frozen(lower), frozen(upper)
+
+    def contains(self, x: ArrayLike) -> bool:
+        """Say whether `x` is a mixture of actions, allowing for noise of 1e-6."""
+        try:
+            point = self._point(x)
+            if self._hull is None:
+                self._decompose(point)
+        except OutsideError:
+            return False
+        return True
+
+    def decompose(self, x: ArrayLike) -> Decomposition:
+        """Write `x` as a mixture of at most dim + 1 actions.
+
+        Raises:
+            OutsideError: If `x` is outside the hull by more than noise.
+        """
+        return self._decompose(self._point(x))
+
+    def sample(self, x: ArrayLike, rng: np.random.Generator) -> Vector:
+        """Draw an action whose mean is `x`. It never has a coordinate at which `x` is 0.
+
+        Raises:
+            OutsideError: If `x` is outside the hull by more than noise.
+        """
+        require_generator(rng)
+        return self._sample(self._point(x), rng)
+
+    def _vertex(self, cost: ArrayLike) -> Vector:
+        """Call `minimize`, which may be a user's, and make sure that its answer is 0/1."""
+        return self._as_action(self.minimize(np.array(cost, dtype=np.float64)))
+
+    def _as_action(self, answer: ArrayLike) -> Vector:
+        values = self._vector(answer, "the action that minimize returns")
+        action = (values > 0.5).astype(np.float64)
+        errors = np.abs(values - action)
+        if errors.max() > NOISE:
+            worst = errors.argmax()
+            raise ValueError(
+                f"minimize must return a 0/1 vector, but its coordinate {self.labels[worst]!r} "
+                f"is {values[worst]:.10g}"
+            )
+        return action
+
+    def _vector(self, values: Any, name: str) -> Vector:
+        """Return a finite float per coordinate. A mapping or a Series is read by label."""
+        return by_label(values, self.labels, name)
+
+    def _is_action(self, vector: Vector) -> bool:
+        """Say whether a vector is exactly an action: then it is the only best one for this cost."""
+        return bool(np.array_equal(self._vertex(1 - 2 * (vector == 1)), vector))
+
+    @cached_property
+    def _free(self) -> Indices:
+        """The coordinates that are not fixed."""
+        lower, upper = self.bounds
+        return frozen(np.flatnonzero(lower < upper))
+
+    def _embedded(self, points: Matrix) -> Matrix:
+        """Put the fixed coordinates back into a point of the free ones, or into each of several."""
+        full = np.tile(self.bounds[0], (*points.shape[:-1], 1))
+        full[..., self._free] = points
+        return full
+
+    @property
+    def _factors(self) -> tuple["Polytope", ...]:
+        """The independent sets that this one joins end to end, if it is known to."""
+        return ()
+
+    def _remember(self, x: Vector, decomposition: Decomposition) -> None:
+        """Keep a point's decomposition, which takes many oracle calls, for the next draws."""
+        self._last_projection = x.copy(), decomposition
+
+    def _point(self, x: ArrayLike) -> Vector:
+        """Check a point against the bounds and the description, and trim noise at the bounds."""
+        point = self._vector(x, "the point")
+        lower, upper = self.bounds
+        trimmed = np.minimum(np.maximum(point, lower), upper)
+        errors = np.abs(point - trimmed)
+        if errors.max() > NOISE:
+            worst = errors.argmax()
+            fixed = lower[worst] == upper[worst]
+            rule = f"is {lower[worst]:g} in every action" if fixed else "must lie in [0, 1]"
+            raise OutsideError(
+                f"the point is outside the set: coordinate {self.labels[worst]!r} {rule}, "
+                f"but is {point[worst]:.10g}"
+            )
+        if self._hull is not None:
+            self._hull.require(point, self._row_name)
+        return trimmed
+
+    def _decompose(self, x: Vector) -> Decomposition:
+        if self._hull is None:
+            last = self._last_projection
+            if last is not None and np.array_equal(last[0], x):
+                return last[1]
+            decomposition = decompose_by_oracle(self._vertex, self.labels, x)
+            self._remember(x, decomposition)
+            return decomposition
+        return _peeling.decompose(self._hull, self._vertex, x)
+
+    def _sample(self, x: Vector, rng: np.random.Generator) -> Vector:
+        if self._hull is None or type(self).decompose is not Polytope.decompose:
+            return self.decompose(x).sample(rng)
+        return _peeling.sample(self._hull, self._vertex, x, rng)
+
+    @cached_property
+    def _hull(self) -> Hull | None:
+        description = self.description()
+        if description is None:
+            return None
+        if not isinstance(description, Description):
+            raise TypeError(f"description() must return a Description or None, not {description!r}")
+        if description.dim != self.dim:
+            raise ValueError(
+                f"the description has {description.dim} columns, "
+                f"but the set has {self.dim} coordinates"
+            )
+        return Hull(description)
+
+    def _row_name(self, equality: bool, row: int) -> str:
+        """Say what a row of the description adds up, in the user's terms."""
+        return f"row {row} of {'A_eq' if equality else 'A_ub'} @ x"
+
+    def _find_bounds(self) -> tuple[Vector, Vector]:
+        """Ask the oracle for the values not seen so far, until it has no new one to show."""
+        lower, upper = np.ones(self.dim), np.zeros(self.dim)
+        for sign, bound, unseen in ((-1.0, upper, 0), (1.0, lower, 1)):
+            while (missing := bound == unseen).any():
+                vertex = self._vertex(sign * missing)
+                np.minimum(lower, vertex, out=lower)
+                np.maximum(upper, vertex, out=upper)
+                if (vertex[missing] == unseen).all():
+                    break
+        return lower, upper
+
+    def _kernel(self) -> Any:
+        """Return a kernel with `sample` and `minimize` for a compiled loop, or None."""
+        return None
+
+    def _signature(self) -> bytes:
+        """Return a digest of the labels and the actions, the same in every process."""
+        digest = hashlib.sha256(stable_text(tuple(self.labels)).encode())
+        for part in self._definition():
+            numbers = np.asarray(part, dtype="<f8") + 0.0
+            digest.update(f"{numbers.shape}".encode() + numbers.tobytes())
+        return digest.digest()
+
+    def _definition(self) -> list[ArrayLike]:
+        """Return numbers that tell this set from others: by default, its optima for fixed costs."""
+        noise = hashlib.shake_128().digest(2 * _SIGNATURE_PROBES * self.dim)
+        costs = np.frombuffer(noise, dtype="<i2").reshape(_SIGNATURE_PROBES, self.dim)
+        return [*self.bounds, [cost @ self._vertex(cost) for cost in costs]]
+
+
+def as_polytope(value: object) -> Polytope:
+    """Return an argument that must be an action set."""
+    if not isinstance(value, Polytope):
+        raise TypeError(
+            f"polytope must be a Polytope, such as MSet(10, 5), not {type(value).__name__}"
+        )
+    return value

@@ -1,0 +1,1 @@
+"""Reading networks and models from files."""

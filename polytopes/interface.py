@@ -1,0 +1,84 @@
+"""What a solver or a learner asks of an action set, beyond the methods of `Polytope`.
+
+`ftrlcvx` reaches the sets through this module alone, so a solver of your own can do all that its
+solvers do. These are functions, so that they cannot clash with a name in a subclass of `Polytope`.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polytopes.core._decomposition import Decomposition
+from polytopes.core._hull import Hull
+from polytopes.core._polytope import Polytope, as_polytope
+from polytopes.core.decomposing._projection import nearest
+from polytopes.core.decomposing.mixtures._mixture import (
+    EPSILON,
+    Mixture,
+    Objective,
+    Slopes,
+    StalledError,
+)
+from polytopes.core.decomposing.mixtures._search import MAX_ENTRIES, Witness, generate
+from polytopes.support import Indices, Matrix, Vector
+
+
+def best_action(polytope: Polytope, cost: ArrayLike) -> Vector:
+    """Call the oracle, and make sure that its answer is a 0/1 vector."""
+    return polytope._vertex(cost)
+
+
+def is_action(polytope: Polytope, vector: Vector) -> bool:
+    """Say whether a vector is exactly one of the set's actions."""
+    return polytope._is_action(vector)
+
+
+def per_coordinate(polytope: Polytope, values: Any, name: str) -> Vector:
+    """Return a finite float per coordinate. A mapping or a Series is read by label."""
+    return polytope._vector(values, name)
+
+
+def checked_point(polytope: Polytope, x: ArrayLike) -> Vector:
+    """Return a point with its noise trimmed, or raise `OutsideError` if it breaks a known row."""
+    return polytope._point(x)
+
+
+def free_coordinates(polytope: Polytope) -> Indices:
+    """Return the coordinates that are not the same in every action."""
+    return polytope._free
+
+
+def embedded(polytope: Polytope, points: Matrix) -> Matrix:
+    """Put the fixed coordinates back into a point of the free ones, or into each of several."""
+    return polytope._embedded(points)
+
+
+def hull_of(polytope: Polytope) -> Hull | None:
+    """Return the description's rows, ready to measure points against, or None without one."""
+    return polytope._hull
+
+
+def row_name(polytope: Polytope, equality: bool, row: int) -> str:
+    """Say what a row of the description adds up, in the user's terms."""
+    return polytope._row_name(equality, row)
+
+
+def factors_of(polytope: Polytope) -> tuple[Polytope, ...]:
+    """Return the independent sets that this one joins end to end, if it is known to."""
+    return polytope._factors
+
+
+def remember_mixture(polytope: Polytope, x: Vector, mixture: Decomposition) -> None:
+    """Hand the set a point's decomposition, which spares the next draw its oracle calls."""
+    polytope._remember(x, mixture)
+
+
+def draw_unchecked(polytope: Polytope, x: Vector, rng: np.random.Generator) -> Vector:
+    """Draw an action whose mean is `x`, a point that is known to lie in the hull."""
+    return polytope._sample(x, rng)
+
+
+def signature(polytope: Polytope) -> bytes:
+    """Return a digest of the labels and the actions, the same in every process and release."""
+    return polytope._signature()

@@ -1,0 +1,1 @@
+"""Sets given by linear constraints, and their oracle, HiGHS."""

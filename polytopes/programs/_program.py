@@ -1,0 +1,36 @@
+"""A mixed-integer linear program without an objective."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from polytopes.core._description import Description
+from polytopes.core._tolerances import FEASIBILITY
+from polytopes.support import Mask, Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """The points within `lower` and `upper` that meet `rows` and are whole where `integer`."""
+
+    rows: Description
+    lower: Vector
+    upper: Vector
+    integer: Mask
+
+    def implied_bounds(self) -> tuple[Vector, Vector]:
+        """Return the bounds, tightened by the rows that hold a single variable."""
+        lower, upper = self.lower.copy(), self.upper.copy()
+        rows = self.rows
+        matrix = sparse.vstack([rows.A_ub, rows.A_eq, -rows.A_eq], format="csr")
+        sides = np.concatenate([rows.b_ub, rows.b_eq, -rows.b_eq])
+        single = np.flatnonzero(np.diff(matrix.indptr) == 1)
+        columns, factors = matrix.indices[matrix.indptr[single]], matrix.data[matrix.indptr[single]]
+        limits = sides[single] / factors
+        np.minimum.at(upper, columns[factors > 0], limits[factors > 0])
+        np.maximum.at(lower, columns[factors < 0], limits[factors < 0])
+        return (
+            np.where(self.integer, np.ceil(lower - FEASIBILITY) + 0.0, lower),
+            np.where(self.integer, np.floor(upper + FEASIBILITY), upper),
+        )

@@ -1,0 +1,1 @@
+"""The built-in action sets, one family in each file or folder."""

@@ -1,0 +1,144 @@
+"""Sets that limit only how many coordinates are chosen."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polytopes.core._compilable import Compilable
+from polytopes.core._description import Description
+from polytopes.sets._cardinality_kernels import CardinalityKernel, HypercubeKernel
+from polytopes.support import Vector, as_count
+
+
+class _Cardinality(Compilable):
+    """The actions with between `_least` and `m` coordinates."""
+
+    _least: int
+
+    def __init__(self, d: int, m: int, *, labels: Iterable[Hashable] | None = None) -> None:
+        super().__init__(d, labels)
+        self.m = as_count(m, "m")
+        if self.m > self.dim:
+            raise ValueError(f"m must be at most d, but m is {self.m} and d is {self.dim}")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.dim}, {self.m})"
+
+    def minimize(self, cost: ArrayLike) -> Vector:
+        """Return the cheapest coordinates. Among equal costs the first are chosen."""
+        costs = self._vector(cost, "cost")
+        size = min(max(int(np.count_nonzero(costs < 0)), self._least), self.m)
+        if size == 0:
+            return np.zeros(self.dim)
+        cutoff = np.partition(costs, size - 1)[size - 1]
+        chosen = costs < cutoff
+        chosen[np.flatnonzero(costs == cutoff)[: size - np.count_nonzero(chosen)]] = True
+        return chosen.astype(np.float64)
+
+    def _point(self, x: ArrayLike) -> Vector:
+        """Also scale noise out of the sum, so that it cannot land on one tiny coordinate."""
+        point = super()._point(x)
+        if (total := point.sum()) > self.m:
+            return point * (self.m / total)
+        while total < self._least and (short := point < 1).any():
+            point[short] *= 1 + (self._least - total) / point[short].sum()
+            if point.max() <= 1:
+                break
+            total = np.minimum(point, 1, out=point).sum()
+        return point
+
+    def _row_name(self, equality: bool, row: int) -> str:
+        return "the sum of the coordinates"
+
+    def _find_bounds(self) -> tuple[Vector, Vector]:
+        lower, upper = float(self._least == self.dim), float(self.m > 0)
+        return np.full(self.dim, lower), np.full(self.dim, upper)
+
+    def _new_kernel(self) -> CardinalityKernel:
+        return CardinalityKernel(self._least, self.m)
+
+    def _definition(self) -> list[ArrayLike]:
+        return [self._least, self.m]
+
+
+class MSet(_Cardinality):
+    """Exactly m of d coordinates.
+
+        sum_i x_i = m
+
+    Args:
+        d: The number of coordinates.
+        m: How many are chosen.
+        labels: A distinct name for each coordinate.
+
+    Examples:
+        >>> MSet(4, 2).minimize([3, 1, 4, 2])
+        array([0., 1., 0., 1.])
+    """
+
+    def __init__(self, d: int, m: int, *, labels: Iterable[Hashable] | None = None) -> None:
+        super().__init__(d, m, labels=labels)
+        self._least = self.m
+
+    def description(self) -> Description:
+        """Return the one equality."""
+        return Description(A_eq=np.ones((1, self.dim)), b_eq=[self.m], capped=self.m <= 1)
+
+
+class AtMost(_Cardinality):
+    """At most m of d coordinates.
+
+        sum_i x_i <= m
+
+    Args:
+        d: The number of coordinates.
+        m: How many may be chosen.
+        labels: A distinct name for each coordinate.
+
+    Examples:
+        >>> AtMost(4, 2).minimize([3, -1, 4, 2])
+        array([0., 1., 0., 0.])
+    """
+
+    _least = 0
+
+    def description(self) -> Description:
+        """Return the one inequality."""
+        return Description(A_ub=np.ones((1, self.dim)), b_ub=[self.m], capped=self.m <= 1)
+
+
+class Hypercube(Compilable):
+    """Any subset of d coordinates. A draw chooses each of them independently.
+
+    Args:
+        d: The number of coordinates.
+        labels: A distinct name for each coordinate.
+
+    Examples:
+        >>> Hypercube(3).minimize([-3, 1, -4])
+        array([1., 0., 1.])
+    """
+
+    def __init__(self, d: int, *, labels: Iterable[Hashable] | None = None) -> None:
+        super().__init__(d, labels)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.dim})"
+
+    def minimize(self, cost: ArrayLike) -> Vector:
+        """Return the coordinates whose cost is negative."""
+        return (self._vector(cost, "cost") < 0).astype(np.float64)
+
+    def description(self) -> Description:
+        """Return no rows: the unit cube is the hull."""
+        return Description(dim=self.dim)
+
+    def _find_bounds(self) -> tuple[Vector, Vector]:
+        return np.zeros(self.dim), np.ones(self.dim)
+
+    def _new_kernel(self) -> HypercubeKernel:
+        return HypercubeKernel(self.dim)
+
+    def _definition(self) -> list[ArrayLike]:
+        return [0, self.dim]

@@ -1,0 +1,138 @@
+"""Matchings of a graph."""
+
+import networkx as nx
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, sparse
+
+from polytopes.core._description import Description
+from polytopes.core._polytope import Polytope
+from polytopes.core._tolerances import MAX_ASSIGNMENT_ENTRIES, MAX_BLOSSOM_NODES
+from polytopes.sets._graphs import Links, number_edges
+from polytopes.support import Indices, Vector, as_flag
+from polytopes.support.names import Graph
+
+
+class Matchings(Polytope):
+    """The sets of edges that share no node, with one coordinate per edge.
+
+        sum of x_e over the edges at a node <= 1,  or = 1 if perfect
+
+    For a bipartite graph that is the hull. Any other graph adds a constraint for every odd set of
+    nodes, so its hull is known by its oracle alone.
+
+    Args:
+        graph: Any networkx graph. Directions are ignored, and a loop is fixed at 0.
+        perfect: Whether every node must be matched.
+
+    Examples:
+        >>> Matchings(nx.path_graph(4)).minimize([-2, -3, -2])
+        array([1., 0., 1.])
+    """
+
+    def __init__(self, graph: Graph, *, perfect: bool = False) -> None:
+        edges = number_edges(graph)
+        super().__init__(len(edges.labels), edges.labels)
+        self.perfect = as_flag(perfect, "perfect")
+        self._nodes = edges.nodes
+        self._links = Links(edges)
+        simple = self._links.graph()
+        self._matcher = (_Assignment if nx.is_bipartite(simple) else _Blossom)(self._links, simple)
+        if self.perfect and (covered := 2 * self._matcher.largest()) < len(self._nodes):
+            raise ValueError(
+                f"the graph has no perfect matching: the largest covers {covered} "
+                f"of its {len(self._nodes)} nodes"
+            )
+
+    def minimize(self, cost: ArrayLike) -> Vector:
+        """Return a matching of least cost."""
+        costs = self._vector(cost, "cost")
+        edges = self._links.cheapest(costs)
+        action = np.zeros(self.dim)
+        action[edges[self._matcher.cheapest(costs[edges], self.perfect)]] = 1
+        return action
+
+    def description(self) -> Description | None:
+        """Return one row per node if the graph is bipartite, else None."""
+        if isinstance(self._matcher, _Blossom):
+            return None
+        links = self._links
+        nodes = np.concatenate([links.low[links.link_of], links.high[links.link_of]])
+        entries = (np.ones(nodes.size), (nodes, np.tile(links.edges, 2)))
+        degrees = sparse.csr_array(entries, shape=(links.size, self.dim))
+        if self.perfect:
+            return Description(A_eq=degrees, b_eq=np.ones(links.size), capped=True)
+        return Description(A_ub=degrees, b_ub=np.ones(links.size), capped=True)
+
+    def _row_name(self, equality: bool, row: int) -> str:
+        return f"the sum over the edges at node {self._nodes[row]!r}"
+
+    def _find_bounds(self) -> tuple[Vector, Vector]:
+        if self.perfect:
+            return super()._find_bounds()
+        upper = np.zeros(self.dim)
+        upper[self._links.edges] = 1
+        return np.zeros(self.dim), upper
+
+    def _definition(self) -> list[ArrayLike]:
+        links = self._links
+        return [self.perfect, links.edges, links.link_of, links.low, links.high]
+
+
+class _Assignment:
+    """Matches a bipartite graph's links as the cells of a table, one side down and one across."""
+
+    def __init__(self, links: Links, graph: Graph) -> None:
+        colour = nx.bipartite.color(graph)
+        swap = np.array([colour[node] for node in links.low.tolist()], dtype=np.bool_)
+        down, rows = np.unique(np.where(swap, links.high, links.low), return_inverse=True)
+        across, columns = np.unique(np.where(swap, links.low, links.high), return_inverse=True)
+        if down.size * across.size > MAX_ASSIGNMENT_ENTRIES:
+            raise ValueError(
+                f"the graph's sides have {down.size:,} and {across.size:,} nodes, "
+                f"and the limit on their product is {MAX_ASSIGNMENT_ENTRIES:,}"
+            )
+        self._shape, self._cells = (down.size, across.size), (rows, columns)
+
+    def largest(self) -> int:
+        return self.cheapest(np.full(self._cells[0].size, -1.0), perfect=False).size
+
+    def cheapest(self, cost: Vector, perfect: bool) -> Indices:
+        table = np.full(self._shape, np.inf if perfect else 0.0)
+        table[self._cells] = cost if perfect else np.minimum(cost, 0)
+        rows, columns = optimize.linear_sum_assignment(table)
+        partner = np.full(self._shape[0], -1)
+        partner[rows] = columns
+        return np.flatnonzero((partner[self._cells[0]] == self._cells[1]) & (perfect | (cost < 0)))
+
+
+class _Blossom:
+    """Matches any graph's links by Edmonds' algorithm, which is exact on whole numbers."""
+
+    def __init__(self, links: Links, graph: Graph) -> None:
+        if len(graph) > MAX_BLOSSOM_NODES:
+            raise ValueError(
+                f"the graph is not bipartite and has {len(graph):,} nodes, "
+                f"and the limit is {MAX_BLOSSOM_NODES:,}"
+            )
+        self._links = links
+
+    def largest(self) -> int:
+        return self.cheapest(np.full(self._links.low.size, -1.0), perfect=False).size
+
+    def cheapest(self, cost: Vector, perfect: bool) -> Indices:
+        links = self._links
+        useful = np.flatnonzero(perfect | (cost < 0))
+        gains = _as_integers(-cost[useful])
+        graph: Graph = nx.Graph()
+        graph.add_weighted_edges_from(
+            zip(links.low[useful].tolist(), links.high[useful].tolist(), gains, strict=True)
+        )
+        return links.find(list(nx.max_weight_matching(graph, maxcardinality=perfect)))
+
+
+def _as_integers(values: Vector) -> list[int]:
+    """Multiply floats by the one power of two that makes them all whole, without rounding."""
+    ratios = [value.as_integer_ratio() for value in values.tolist()]
+    scale = max((denominator for _, denominator in ratios), default=1)
+    return [numerator * (scale // denominator) for numerator, denominator in ratios]

@@ -1,0 +1,120 @@
+"""Independent choices, side by side."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from polytopes.core._decomposition import Decomposition, require_room
+from polytopes.core._description import Description
+from polytopes.core._errors import OutsideError
+from polytopes.core._polytope import Polytope
+from polytopes.support import Vector
+
+_Result = TypeVar("_Result")
+
+
+class Product(Polytope):
+    """One action from each of several sets, joined end to end.
+
+    A coordinate is labelled (number of its set, its label there). A draw takes each set's action
+    independently.
+
+    Args:
+        *polytopes: The sets, which are kept as `factors`.
+
+    Examples:
+        >>> from polytopes import Hypercube, MSet
+        >>> meal = Product(MSet(2, 1, labels=["soup", "salad"]), Hypercube(1, labels=["cake"]))
+        >>> meal.labels
+        ((0, 'soup'), (0, 'salad'), (1, 'cake'))
+        >>> meal.minimize([2, 1, -1])
+        array([0., 1., 1.])
+    """
+
+    def __init__(self, *polytopes: Polytope) -> None:
+        if not polytopes:
+            raise ValueError("a product needs at least one set")
+        for number, factor in enumerate(polytopes):
+            if not isinstance(factor, Polytope):
+                raise TypeError(
+                    f"each argument must be a Polytope, but number {number} is "
+                    f"a {type(factor).__name__}"
+                )
+        super().__init__(sum(factor.dim for factor in polytopes))
+        self.factors = polytopes
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.factors))})"
+
+    @cached_property
+    def labels(self) -> tuple[Hashable, ...]:
+        """The pairs (number of the set, label in that set)."""
+        return tuple(
+            (number, label) for number, factor in enumerate(self.factors) for label in factor.labels
+        )
+
+    def minimize(self, cost: ArrayLike) -> Vector:
+        """Return each set's best action."""
+        costs = self._vector(cost, "cost")
+        return np.concatenate(self._each(costs, lambda factor, part: factor._vertex(part)))
+
+    def description(self) -> Description | None:
+        """Return the sets' descriptions as blocks, or None unless each has one."""
+        parts = [part for factor in self.factors if (part := factor.description()) is not None]
+        if len(parts) < len(self.factors):
+            return None
+        return Description(
+            A_eq=sparse.block_diag([part.A_eq for part in parts]),
+            b_eq=np.concatenate([part.b_eq for part in parts]),
+            A_ub=sparse.block_diag([part.A_ub for part in parts]),
+            b_ub=np.concatenate([part.b_ub for part in parts]),
+            capped=all(part.capped for part in parts),
+        )
+
+    @property
+    def _factors(self) -> tuple[Polytope, ...]:
+        return self.factors if type(self) is Product else ()
+
+    def _each(self, values: Vector, call: Callable[[Polytope, Vector], _Result]) -> list[_Result]:
+        results, start = [], 0
+        for number, factor in enumerate(self.factors):
+            try:
+                results.append(call(factor, values[start : start + factor.dim]))
+            except OutsideError as error:
+                raise OutsideError(f"in set {number} of the product, {error}") from None
+            start += factor.dim
+        return results
+
+    def _point(self, x: ArrayLike) -> Vector:
+        point = self._vector(x, "the point")
+        return np.concatenate(self._each(point, lambda factor, part: factor._point(part)))
+
+    def _decompose(self, x: Vector) -> Decomposition:
+        """Lay each set's weights along [0, 1], and cut wherever any of them changes action.
+
+        The lightest come first, where floats are densest, so they keep their relative accuracy.
+        """
+        parts = self._each(x, lambda factor, part: factor.decompose(part))
+        orders = [np.argsort(part.weights, kind="stable") for part in parts]
+        changes = [np.cumsum(np.sort(part.weights))[:-1] for part in parts]
+        starts = np.unique(np.concatenate([[0.0], *changes]))
+        require_room(starts.size, self.dim)
+        blocks = [
+            part.vertices[order[np.searchsorted(cuts, starts, "right")]]
+            for part, order, cuts in zip(parts, orders, changes, strict=True)
+        ]
+        return Decomposition(np.diff(starts, append=1.0), np.hstack(blocks))
+
+    def _sample(self, x: Vector, rng: np.random.Generator) -> Vector:
+        return np.concatenate(self._each(x, lambda factor, part: factor.sample(part, rng)))
+
+    def _find_bounds(self) -> tuple[Vector, Vector]:
+        lower, upper = np.hstack([factor.bounds for factor in self.factors])
+        return lower, upper
+
+    def _definition(self) -> list[ArrayLike]:
+        return [list(factor._signature()) for factor in self.factors]

@@ -1,0 +1,68 @@
+"""Spanning trees of a graph."""
+
+import networkx as nx
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from polytopes.core._polytope import Polytope
+from polytopes.sets._graphs import Links, number_edges
+from polytopes.support import Vector
+from polytopes.support.names import Graph
+
+
+class SpanningTrees(Polytope):
+    """The spanning trees of a connected graph, with one coordinate per edge.
+
+    The hull has a constraint for every subset of the nodes, so it is known by its oracle alone.
+
+    Args:
+        graph: Any networkx graph. Directions are ignored, and a loop is fixed at 0.
+
+    Examples:
+        >>> SpanningTrees(nx.cycle_graph(3)).minimize([3, 1, 2])
+        array([0., 1., 1.])
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        edges = number_edges(graph)
+        super().__init__(len(edges.labels), edges.labels)
+        self._links = Links(edges)
+        parts, part_of = csgraph.connected_components(self._adjacency(1.0), directed=False)
+        if parts > 1:
+            apart = edges.nodes[np.argmax(part_of != part_of[0])]
+            raise ValueError(
+                f"the graph has no spanning tree because it is not connected: it has {parts} "
+                f"parts, and nothing joins {edges.nodes[0]!r} to {apart!r}"
+            )
+
+    def minimize(self, cost: ArrayLike) -> Vector:
+        """Return a minimum spanning tree."""
+        costs = self._vector(cost, "cost")
+        edges = self._links.cheapest(costs)
+        # Only the order of the costs matters. Ranks are exact, and never the 0 that means no edge.
+        order = np.argsort(costs[edges], kind="stable")
+        ranks = np.empty(order.size)
+        ranks[order] = np.arange(1, order.size + 1)
+        tree = csgraph.minimum_spanning_tree(self._adjacency(ranks), overwrite=True)
+        action = np.zeros(self.dim)
+        action[edges[order[tree.data.astype(np.int64) - 1]]] = 1
+        return action
+
+    def _adjacency(self, weights: Vector | float) -> sparse.csr_array:
+        links = self._links
+        first = np.searchsorted(links.low, np.arange(links.size + 1)).astype(np.int32)
+        entries = (np.full(links.low.size, weights), links.high.astype(np.int32), first)
+        return sparse.csr_array(entries, shape=(links.size, links.size))
+
+    def _find_bounds(self) -> tuple[Vector, Vector]:
+        links = self._links
+        bridges = links.find(list(nx.bridges(links.graph())))
+        lower, upper = np.zeros(self.dim), np.zeros(self.dim)
+        lower[links.edges] = np.isin(links.link_of, bridges[links.widths[bridges] == 1])
+        upper[links.edges] = 1
+        return lower, upper
+
+    def _definition(self) -> list[ArrayLike]:
+        return [self._links.edges, self._links.link_of, self._links.low, self._links.high]

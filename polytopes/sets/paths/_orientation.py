@@ -1,0 +1,114 @@
+"""Cutting a network down to an acyclic one in which every arc lies on a source-target path."""
+
+import heapq
+import itertools
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from polytopes.support import Indices, Mask, Vector
+
+
+class Arcs(NamedTuple):
+    """The ways to cross edges: arc k crosses `edges[k]` from `tails[k]` to `heads[k]`."""
+
+    edges: Indices
+    tails: Indices
+    heads: Indices
+
+    def where(self, keep: Mask | Indices) -> "Arcs":
+        return Arcs(self.edges[keep], self.tails[keep], self.heads[keep])
+
+    def adjacency(self, size: int) -> sparse.csr_array:
+        ends = (self.tails.astype(np.int32), self.heads.astype(np.int32))
+        return sparse.csr_array((np.ones(self.edges.size), ends), shape=(size, size))
+
+    def pairs(self) -> list[tuple[int, int]]:
+        return list(zip(self.tails.tolist(), self.heads.tolist(), strict=True))
+
+
+class Trip(NamedTuple):
+    """The two ends of the paths, among `size` numbered nodes."""
+
+    source: int
+    target: int
+    size: int
+
+
+def candidates(arcs: Arcs, trip: Trip, through: Mask) -> Arcs:
+    """Leave out the arcs that plainly lie on no simple path."""
+    may_leave, may_enter = through.copy(), through.copy()
+    may_leave[[trip.source, trip.target]] = True, False
+    may_enter[[trip.source, trip.target]] = False, True
+    allowed = may_leave[arcs.tails] & may_enter[arcs.heads] & (arcs.tails != arcs.heads)
+    arcs = _connecting(arcs.where(allowed), trip)
+    if _is_acyclic(arcs, trip):
+        return arcs
+    # A simple path closes to a cycle with an edge from target to source, so it stays in its block.
+    ends = {trip.source, trip.target}
+    blocks = nx.biconnected_components(nx.Graph([*arcs.pairs(), (trip.source, trip.target)]))
+    inside = np.zeros(trip.size, dtype=np.bool_)
+    inside[np.fromiter(next(block for block in blocks if ends.issubset(block)), np.int64)] = True
+    return arcs.where(inside[arcs.tails] & inside[arcs.heads])
+
+
+def orient(arcs: Arcs, trip: Trip, lengths: Vector) -> tuple[Arcs, Indices]:
+    """Return the arcs kept, and their nodes in an order in which every arc leads forward."""
+    if not _is_acyclic(arcs, trip):
+        rank = _settling_order(arcs, trip, lengths)
+        arcs = _connecting(arcs.where(rank[arcs.tails] > rank[arcs.heads]), trip)
+    return arcs, np.array(list(nx.topological_sort(nx.DiGraph(arcs.pairs()))), dtype=np.int64)
+
+
+def is_series_parallel(arcs: Arcs, trip: Trip) -> bool:
+    """Say whether no edge of an undirected block can be crossed both ways by simple paths."""
+    graph = nx.Graph(arcs.pairs())
+    pending = list(graph)
+    while pending:
+        node = pending.pop()
+        if node in graph and node not in (trip.source, trip.target) and len(graph[node]) == 2:
+            neighbours = list(graph[node])
+            graph.remove_node(node)
+            graph.add_edge(*neighbours)
+            pending += neighbours
+    return len(graph) == 2
+
+
+def _connecting(arcs: Arcs, trip: Trip) -> Arcs:
+    """Keep the arcs that the source reaches and that reach the target."""
+    forward = arcs.adjacency(trip.size)
+    reached = csgraph.breadth_first_order(forward, trip.source, return_predecessors=False)
+    reaching = csgraph.breadth_first_order(forward.T, trip.target, return_predecessors=False)
+    return arcs.where(np.isin(arcs.tails, reached) & np.isin(arcs.heads, reaching))
+
+
+def _is_acyclic(arcs: Arcs, trip: Trip) -> bool:
+    components, _ = csgraph.connected_components(arcs.adjacency(trip.size), connection="strong")
+    return components == trip.size
+
+
+def _settling_order(arcs: Arcs, trip: Trip, lengths: Vector) -> Indices:
+    """Rank the nodes as Dijkstra from the target settles them, the source last among its ties.
+
+    Distances alone would not do: they tie across an edge of length 0, whereas a node is always
+    settled after the next one on its shortest path.
+    """
+    entering: list[list[tuple[int, float]]] = [[] for _ in range(trip.size)]
+    for (tail, head), length in zip(arcs.pairs(), lengths[arcs.edges].tolist(), strict=True):
+        entering[head].append((tail, length))
+    unsettled = trip.size
+    rank = np.full(trip.size, unsettled)
+    ranks, arrivals = itertools.count(), itertools.count()
+    queue = [(0.0, False, next(arrivals), trip.target)]
+    while queue:
+        distance, _, _, node = heapq.heappop(queue)
+        if rank[node] == unsettled:
+            rank[node] = next(ranks)
+            for tail, length in entering[node]:
+                heapq.heappush(
+                    queue, (distance + length, tail == trip.source, next(arrivals), tail)
+                )
+    return rank

@@ -1,0 +1,17 @@
+"""Plumbing that `polytopes` and `ftrlcvx` share. It knows no geometry, and is not public API."""
+
+from polytopes.support._arrays import (
+    Indices,
+    Mask,
+    Matrix,
+    Vector,
+    as_array,
+    as_count,
+    as_flag,
+    as_real,
+    as_vector,
+    frozen,
+)
+from polytopes.support._kernel import KERNELS, kernel
+from polytopes.support._labels import as_labels, by_label, rows_by_label, stable_text
+from polytopes.support._seeds import Seed, as_generator

@@ -1,0 +1,29 @@
+"""From a file to text, and from text to numbers."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from polytopes.support.limits import MAX_BYTES, check_size
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+# Narrower than float(), which also takes "nan" and "1_000".
+NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
+# Without leading zeros, so that a code such as 007 is never taken for 7.
+WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]*")
+
+
+def read_text(path: Path) -> str:
+    """Return the text of a UTF-8 file, with one kind of line end and of accented letter."""
+    check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
+    advice = 'Save it as UTF-8 ("CSV UTF-8" in a spreadsheet)'
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text. {advice}") from None
+    if "\0" in text:
+        raise ValueError(f"{path} holds NUL characters, so it is not plain text. {advice}")
+    if not text or text.isspace():
+        raise ValueError(f"{path} is empty")
+    return unicodedata.normalize("NFC", text)
