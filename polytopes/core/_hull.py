@@ -23,7 +23,7 @@ class Hull:
         self._allowed = NOISE * np.sqrt(rows.power(2).sum(axis=1))
         self._inequalities = rows[self.equalities :]
         self._normals = self._inequalities.T.tocsr()
-        self._blur = ROUNDING * abs(self._inequalities).sum(axis=1)
+        self._rounding = ROUNDING * abs(self._inequalities).sum(axis=1)
 
     def violations(self, x: Vector) -> Vector:
         """Return by how much `x` misses each row."""
@@ -52,7 +52,7 @@ class Hull:
     def slacks(self, x: Vector) -> Vector:
         """Return the room left in x >= 0, then in x <= 1, then in each inequality."""
         room = self._sides[self.equalities :] - self._inequalities @ x
-        room[room <= self._blur] = 0
+        room[room <= self._rounding] = 0
         return np.concatenate([x, 1 - x, room])
 
     def cost_of(self, prices: Vector) -> Vector:

@@ -133,9 +133,6 @@ class ConstrainedSet(Polytope):
         parts: list[ArrayLike] = [self._program.lower[columns], self._program.upper[columns]]
         for matrix, sides in ((rows.A_eq, rows.b_eq), (rows.A_ub, rows.b_ub)):
             lists = matrix.tolil()
-            parts += [[sides.size], *sorted(map(_flat_row, sides, lists.rows, lists.data))]
+            table = zip(sides, lists.rows, lists.data, strict=True)
+            parts += [[sides.size], *sorted([side, *at, *entries] for side, at, entries in table)]
         return parts
-
-
-def _flat_row(side: float, columns: list[int], entries: list[float]) -> list[float]:
-    return [side, *columns, *entries]

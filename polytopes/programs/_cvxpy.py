@@ -69,19 +69,10 @@ class _CvxpySet(ConstrainedSet):
 
 
 def _require_linear(rule: Any, number: int) -> None:
-    import cvxpy as cp
+    from cvxpy.constraints import Equality, FiniteSet, Inequality, NonNeg, NonPos, Zero
 
-    linear_kinds = (
-        cp.constraints.Equality
-        | cp.constraints.Inequality
-        | cp.constraints.Zero
-        | cp.constraints.NonNeg
-        | cp.constraints.NonPos
-        | cp.constraints.FiniteSet
-    )
-    if not (
-        isinstance(rule, linear_kinds) and rule.is_dcp() and all(arg.is_pwl() for arg in rule.args)
-    ):
+    linear = Equality | Inequality | Zero | NonNeg | NonPos | FiniteSet
+    if not (isinstance(rule, linear) and rule.is_dcp() and all(arg.is_pwl() for arg in rule.args)):
         raise ValueError(
             f"constraint {number} is neither linear nor convex and piecewise linear: {rule}"
         )

@@ -14,7 +14,7 @@ from polytopes.support import Vector, as_count
 class _Cardinality(Compilable):
     """The actions with between `_least` and `m` coordinates."""
 
-    _least: int
+    _least = 0
 
     def __init__(self, d: int, m: int, *, labels: Iterable[Hashable] | None = None) -> None:
         super().__init__(d, labels)
@@ -55,7 +55,7 @@ class _Cardinality(Compilable):
         lower, upper = float(self._least == self.dim), float(self.m > 0)
         return np.full(self.dim, lower), np.full(self.dim, upper)
 
-    def _new_kernel(self) -> CardinalityKernel:
+    def _new_kernel(self) -> CardinalityKernel | HypercubeKernel:
         return CardinalityKernel(self._least, self.m)
 
     def _definition(self) -> list[ArrayLike]:
@@ -101,14 +101,12 @@ class AtMost(_Cardinality):
         array([0., 1., 0., 0.])
     """
 
-    _least = 0
-
     def description(self) -> Description:
         """Return the one inequality."""
         return Description(A_ub=np.ones((1, self.dim)), b_ub=[self.m], capped=self.m <= 1)
 
 
-class Hypercube(Compilable):
+class Hypercube(_Cardinality):
     """Any subset of d coordinates. A draw chooses each of them independently.
 
     Args:
@@ -121,24 +119,14 @@ class Hypercube(Compilable):
     """
 
     def __init__(self, d: int, *, labels: Iterable[Hashable] | None = None) -> None:
-        super().__init__(d, labels)
+        super().__init__(d, d, labels=labels)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.dim})"
-
-    def minimize(self, cost: ArrayLike) -> Vector:
-        """Return the coordinates whose cost is negative."""
-        return (self._vector(cost, "cost") < 0).astype(np.float64)
 
     def description(self) -> Description:
         """Return no rows: the unit cube is the hull."""
         return Description(dim=self.dim)
 
-    def _find_bounds(self) -> tuple[Vector, Vector]:
-        return np.zeros(self.dim), np.ones(self.dim)
-
     def _new_kernel(self) -> HypercubeKernel:
         return HypercubeKernel(self.dim)
-
-    def _definition(self) -> list[ArrayLike]:
-        return [0, self.dim]

@@ -18,11 +18,10 @@ class CardinalityKernel(NamedTuple):
     most: int
 
     def sample(self, x: Vector, rng: np.random.Generator, chosen: Indices) -> int:
-        """Lay the coordinates end to end, and choose those under a comb with teeth 1 apart.
+        """Systematic sampling: lay x end to end, and choose what covers u, u + 1, u + 2, ...
 
-        Only the distance to the next tooth is carried, which keeps rounding near 1e-16 whatever
-        the sum. The two guards on the count act only when that rounding would cost a tooth or
-        add one.
+        Only the distance to the next of these is carried, which keeps rounding near 1e-16 whatever
+        the sum. The two guards act only when that rounding would change the count.
         """
         ahead = 0
         for i in range(len(x)):

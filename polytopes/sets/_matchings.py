@@ -38,7 +38,8 @@ class Matchings(Polytope):
         self._links = Links(edges)
         simple = self._links.graph()
         self._matcher = (_Assignment if nx.is_bipartite(simple) else _Blossom)(self._links, simple)
-        if self.perfect and (covered := 2 * self._matcher.largest()) < len(self._nodes):
+        rewards = np.full(self._links.low.size, -1.0)
+        if perfect and (covered := 2 * self._matcher.cheapest(rewards, False).size) < len(simple):
             raise ValueError(
                 f"the graph has no perfect matching: the largest covers {covered} "
                 f"of its {len(self._nodes)} nodes"
@@ -94,9 +95,6 @@ class _Assignment:
             )
         self._shape, self._cells = (down.size, across.size), (rows, columns)
 
-    def largest(self) -> int:
-        return self.cheapest(np.full(self._cells[0].size, -1.0), perfect=False).size
-
     def cheapest(self, cost: Vector, perfect: bool) -> Indices:
         table = np.full(self._shape, np.inf if perfect else 0.0)
         table[self._cells] = cost if perfect else np.minimum(cost, 0)
@@ -116,9 +114,6 @@ class _Blossom:
                 f"and the limit is {MAX_BLOSSOM_NODES:,}"
             )
         self._links = links
-
-    def largest(self) -> int:
-        return self.cheapest(np.full(self._links.low.size, -1.0), perfect=False).size
 
     def cheapest(self, cost: Vector, perfect: bool) -> Indices:
         links = self._links

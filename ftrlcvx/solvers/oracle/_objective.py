@@ -14,7 +14,7 @@ _FLOOR = 1e-12 * NEGLIGIBLE
 # It is raised in these steps for a steep regularizer, while 1 - x can still vanish beside it.
 _FLOOR_STEP, _HIGHEST_FLOOR = 1e4, 1e-20
 # Curvatures between these can be weighted, summed and divided by without overflow.
-_FLATTEST, _STIFFEST = 1e-50, 1e250
+_LEAST_CURVATURE, _LARGEST_CURVATURE = 1e-50, 1e250
 # Likewise for the costs and the weights.
 _LARGEST_COST, _LARGEST_WEIGHT = 1e100, 1e25
 
@@ -35,7 +35,7 @@ def step_objective(regularizer: Regularizer, cost: Vector, weights: Vector) -> O
     def slopes(x: Vector, rest: Vector) -> Slopes:
         x, rest = np.minimum(x, 1) + floor, np.minimum(rest, 1) + floor
         first, second = regularizer._derivatives(x, rest)
-        first, second = weights * first, weights * np.maximum(second, _FLATTEST)
+        first, second = weights * first, weights * np.maximum(second, _LEAST_CURVATURE)
         scale = second * np.minimum(x, rest) + np.abs(first) + least_scale
         if not np.isfinite(scale.sum()):
             where = x[np.isfinite(scale).argmin()]
@@ -51,7 +51,7 @@ def _floor(regularizer: Regularizer) -> float:
     with np.errstate(all="ignore"):
         while floor < _HIGHEST_FLOOR:
             ends = np.array([floor, 1.0])
-            if regularizer._derivatives(ends, ends[::-1])[1].max() <= _STIFFEST:
+            if regularizer._derivatives(ends, ends[::-1])[1].max() <= _LARGEST_CURVATURE:
                 return floor
             floor *= _FLOOR_STEP
     raise SolverError(

@@ -15,7 +15,7 @@ from polytopes.support import Matrix, Vector
 
 # A vertex must gain this share of the size of the data; less is the error of the multipliers.
 _WORTHWHILE = 1e-9
-# A gap above this share of the size of the data means that the conic solver went astray.
+# A gap above this share of the size of the data means that the conic solver failed.
 _LARGEST_GAP = 1e-5
 # Every vertex is a column of the conic problem, so few unused ones are kept.
 _RESERVE_PER_COORDINATE = 2
@@ -35,7 +35,7 @@ def solve_unrefined(
     size = np.abs(cost).max() + weights.max()
     for _ in range(_SOLVES_PER_COORDINATE * (cost.size + 1)):
         conic = MixtureProblem(regularizer, vertices, cost, weights, backend, tight=True)
-        # A weight a hair below 0 is as well a hair above, where psi is finite.
+        # A weight that is negative by the solver's error is reflected to where psi is finite.
         shares = np.abs(conic.solve())
         price = cost + conic.slopes
         best = oracle(price)
@@ -43,9 +43,9 @@ def solve_unrefined(
             break
         vertices = np.vstack([best, vertices])
     mixture = Mixture(vertices, shares / shares.sum()).independent()
-    # Weak duality: the price's share of the objective is bounded by the oracle, the rest by itself.
-    overprices = (vertices - best) @ price
-    gap = mixture.weights @ overprices - min(overprices.min(), 0)
+    # Weak duality: the oracle bounds <price, x>, and the rest is bounded over the unit cube.
+    reduced_costs = (vertices - best) @ price
+    gap = mixture.weights @ reduced_costs - min(reduced_costs.min(), 0)
     gap += excess_on_cube(regularizer, cost - price, weights, np.minimum(mixture.x, 1))
     gap += ROUNDING * (np.abs(cost) + np.abs(price)).sum()
     if not gap <= _LARGEST_GAP * size:

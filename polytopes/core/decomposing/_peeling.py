@@ -79,7 +79,7 @@ def sample(hull: Hull, oracle: Oracle, x: Vector, rng: np.random.Generator) -> V
     in it peels all that is held, smallest first.
     """
     rest = _Remainder(hull, hull.slacks(x))
-    ticket = rng.random()
+    uniform = rng.random()
     held, held_mass = x.copy(), 1.0
     while rest.mass > _RESERVE:
         tight = rest.slacks == 0
@@ -89,8 +89,8 @@ def sample(hull: Hull, oracle: Oracle, x: Vector, rng: np.random.Generator) -> V
         weight = (1 - _RESERVE) * rest.take(vertex)
         if weight == 0:
             break
-        ticket -= weight
-        if ticket < 0:
+        uniform -= weight
+        if uniform < 0:
             return vertex
         held -= weight * vertex
         held_mass -= weight
@@ -102,7 +102,7 @@ def sample(hull: Hull, oracle: Oracle, x: Vector, rng: np.random.Generator) -> V
 
 def _peel(hull: Hull, oracle: Oracle, x: Vector) -> _Layers:
     violation = hull.violations(x).sum()
-    first = _peel_smallest_first(hull, oracle, x, grace=0)
+    first = _peel_smallest_first(hull, oracle, x, leeway=0)
     if not first.actions or np.abs(first.mean - x).max() > NOISE + _NOISE_GROWTH * violation:
         raise ValueError(
             f"the point {x} meets the set's linear constraints, yet is no mixture of its actions: "
@@ -117,24 +117,24 @@ def _peel(hull: Hull, oracle: Oracle, x: Vector) -> _Layers:
     # Rounding or noise in 1 - x or in a row left a small coordinate too little room, as in
     # (1, 1e-20) with a sum of 1. Try again with that much more.
     shortfall = np.maximum(x - first.mean, 0).sum()
-    second = _peel_smallest_first(hull, oracle, x, grace=min(2 * shortfall, violation + ROUNDING))
+    second = _peel_smallest_first(hull, oracle, x, leeway=min(2 * shortfall, violation + ROUNDING))
     return min(first, second, key=lambda layers: float(errors(layers).sum()))
 
 
-def _peel_smallest_first(hull: Hull, oracle: Oracle, x: Vector, grace: float) -> _Layers:
-    """Serve the smallest coordinates while the large ones still have plenty to give.
+def _peel_smallest_first(hull: Hull, oracle: Oracle, x: Vector, leeway: float) -> _Layers:
+    """Peel actions that contain the smallest coordinates first.
 
-    Rounding and noise then end up in the large ones. Every constraint but x >= 0 has `grace`
+    Rounding and noise then end up in the large ones. Every constraint but x >= 0 has `leeway`
     added to its slack, at a small price, so that it is spent only where a coordinate needs it.
     """
     slacks = hull.slacks(x)
-    slacks[x.size :] += grace
+    slacks[x.size :] += leeway
     rest = _Remainder(hull, slacks)
     weights, actions = [], []
 
     def peel(wanted: int | None) -> bool:
         prices = (rest.slacks == 0).astype(np.float64)
-        prices[x.size :] += NOISE * (rest.slacks[x.size :] <= grace)
+        prices[x.size :] += NOISE * (rest.slacks[x.size :] <= leeway)
         cost = hull.cost_of(prices)
         if wanted is not None:
             cost[wanted] -= 1

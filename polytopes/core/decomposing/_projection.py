@@ -16,7 +16,7 @@ from polytopes.support import Vector
 _SMALLEST = 1e-150
 # The reward for a coordinate that is 1. It outweighs rounding, so that every action has it, yet
 # leaves alone an action of weight 1e-20 that lacks it, and whose absence 1.0 cannot show.
-_PULL_TO_ONE = 1e-10
+_REWARD_AT_ONE = 1e-10
 # The most terms of an inequality that a message spells out.
 _TERMS_SHOWN = 40
 
@@ -25,14 +25,14 @@ def decompose_by_oracle(oracle: Oracle, labels: Sequence[Hashable], x: Vector) -
     """Write a point of the unit cube as a mixture of at most dim + 1 actions.
 
     The mixture's mean y minimises sum_i (y_i - x_i)^2 / x_i. So it is x if x is in the hull, to
-    relative accuracy, and noise in x is borne by the large coordinates.
+    relative accuracy, and noise in x ends up in the large coordinates.
 
     Raises:
         OutsideError: If an inequality shows x to be further than noise from the hull.
     """
     zero = x < _SMALLEST
-    # No other coordinate pulls harder than 1, so a charge of dim keeps the zeros at 0.
-    cost = x.size * zero - _PULL_TO_ONE * (x == 1)
+    # No other slope is steeper than -1, so a cost of dim keeps the zeros at 0.
+    cost = x.size * zero - _REWARD_AT_ONE * (x == 1)
     start = Mixture.of(oracle(-np.log(np.maximum(x, _SMALLEST))))
     mixture = _project(oracle, x, np.where(zero, 1.0, x), cost, start)
     error = np.abs(mixture.x - x).max()

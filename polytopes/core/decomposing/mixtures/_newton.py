@@ -14,7 +14,7 @@ from polytopes.core.decomposing.mixtures._span import Span
 from polytopes.support import Vector
 
 # Two tolerances on the objective's slope along a direction, as multiples of `Slopes.scale`.
-# Below this it is rounding, and is ignored lest it drown the signal of far smaller coordinates.
+# Below this it is rounding, and is ignored so that it cannot swamp far smaller coordinates.
 _NOISE = 1e-14
 # Below this along every direction, the weights are final.
 _SETTLED = 1e-13

@@ -32,13 +32,13 @@ _STEPS_PER_COORDINATE = 500
 MAX_ENTRIES = 500_000
 # The gradient predicted after a Newton step is trusted to within this share of its change.
 _PREDICTION_ERROR = 1e-2
-# Departing from the heaviest vertex is charged this much of the least `Slopes.scale` per
-# coordinate, so that a gradient that is 0 but for rounding favours no vertex.
-_TOLL = 1e-14
+# Each coordinate that differs from the heaviest vertex costs this much of the least `Slopes.scale`
+# extra, so that a gradient that is 0 but for rounding favours no vertex.
+_MARGIN = 1e-14
 
 
 class Witness(NamedTuple):
-    """The oracle's last word: `vertex` minimises `price`, and is no cheaper than those in use."""
+    """The oracle's last answer: `vertex` minimises `price`, and is no cheaper than those in use."""
 
     price: Vector
     vertex: Vector
@@ -88,7 +88,7 @@ class _Search:
         self.weights = start.weights[self.members]
         self._rebase()
         used = self.vertices[self.members]
-        self._look(Span.of(used, np.sqrt(self._slopes(used).second)))
+        self._update_step(Span.of(used, np.sqrt(self._slopes(used).second)))
 
     def mixture(self) -> Mixture:
         weights = np.zeros(len(self.vertices))
@@ -139,14 +139,14 @@ class _Search:
         current = Mixture(used, self.weights)
         return self.objective.slopes(current.x, current.rest)
 
-    def _look(self, span: Span) -> None:
+    def _update_step(self, span: Span) -> None:
         """Work out the Newton step from the present weights."""
         self.slopes = self._slopes(span.vertices)
         self.stiffness = np.sqrt(self.slopes.second)
         self.step = NewtonStep(self.objective, span.balanced(self.stiffness), self.slopes)
 
     def _advance(self) -> None:
-        """Take the Newton step, and let go of the members whose weight it uses up."""
+        """Take the Newton step, and drop the members whose weight it uses up."""
         span, weights = self.step.span, self.step.taken(self.weights)
         spent = (weights == 0) & (self.step.shift < 0)
         for position in np.flatnonzero(spent)[::-1]:
@@ -154,16 +154,16 @@ class _Search:
         self.members, self.weights = self.members[~spent], weights[~spent]
         if self.weights[self.members == self.base_index].sum() < self.weights.max() / 4:
             self._rebase()
-        self._look(span)
+        self._update_step(span)
 
     def _price(self) -> Vector:
-        """The gradient after the Newton step, at which all members cost the same, plus tolls."""
+        """The gradient after the Newton step, at which all members cost the same, plus margins."""
         span = self.step.span
         change = self.slopes.second * self.step.move
         price = self.objective.cost + self.slopes.first + change
         price[span.pivots] -= span.rates(price)
-        toll = _TOLL * self.slopes.scale.min() + _PREDICTION_ERROR * np.abs(change)
-        return price + (1 - 2 * self.base) * toll
+        margin = _MARGIN * self.slopes.scale.min() + _PREDICTION_ERROR * np.abs(change)
+        return price + (1 - 2 * self.base) * margin
 
     def _candidates(self, price: Vector) -> Indices:
         """The vertices that the price favours beyond rounding, the most promising first."""
@@ -174,7 +174,7 @@ class _Search:
         return useful[np.argsort(-gains[useful] / np.sqrt(curvatures))]
 
     def _join(self, index: int) -> bool:
-        """Make a vertex a member, unless it adds no direction or would only be driven out."""
+        """Make a vertex a member, unless it adds no direction or would get no weight."""
         span = self.step.span.joined(self.vertices[index], self.stiffness)
         if span is None:
             return False

@@ -1,10 +1,10 @@
 """The directions in which a mixture can move, in a basis that keeps its scales apart.
 
 Coordinates may span a hundred orders of magnitude, and so do their curvatures. In the obvious
-basis, the differences of the vertices, one tiny coordinate that two vertices share would drown
-all else that tells them apart. So the basis is kept in reduced echelon form, as in the simplex
-method: each direction moves one coordinate of its own, its pivot, and none that is much stiffer.
-Newton's equations are then well conditioned whatever the scales.
+basis, the differences of the vertices, one tiny coordinate that two vertices share would dominate
+the Hessian of both. So the basis is kept in reduced echelon form, as in the simplex
+method: each direction moves one coordinate of its own, its pivot, and none of much higher
+curvature. Newton's equations are then well conditioned whatever the scales.
 """
 
 from typing import NamedTuple
@@ -28,13 +28,13 @@ class Span(NamedTuple):
         vertices: One per row.
         table: One row per direction: the change in x, then the change in the weights.
         pivots: For each direction, the coordinate that it changes by 1 and no other changes.
-        wear: How many eliminations have left their rounding errors in the table.
+        eliminations: How many eliminations have left their rounding errors in the table.
     """
 
     vertices: Matrix
     table: Matrix
     pivots: Indices
-    wear: int
+    eliminations: int
 
     @classmethod
     def of(cls, vertices: Matrix, stiffness: Vector) -> "Span":
@@ -82,7 +82,7 @@ class Span(NamedTuple):
             return None
         vertices = np.concatenate([self.vertices, vertex[np.newaxis]])
         pivots = np.append(self.pivots, pivot)
-        return Span(vertices, _eliminate(table, count - 1, pivot), pivots, self.wear + 1)
+        return Span(vertices, _eliminate(table, count - 1, pivot), pivots, self.eliminations + 1)
 
     def without(self, position: int, stiffness: Vector) -> "Span":
         """Return the span without one of its vertices."""
@@ -90,12 +90,12 @@ class Span(NamedTuple):
         row = int((np.abs(self.table[:, column]) / stiffness[self.pivots]).argmax())
         table = np.delete(np.delete(_eliminate(self.table, row, column), row, 0), column, 1)
         vertices = np.delete(self.vertices, position, 0)
-        return Span(vertices, table, np.delete(self.pivots, row), self.wear + 1)
+        return Span(vertices, table, np.delete(self.pivots, row), self.eliminations + 1)
 
     def balanced(self, stiffness: Vector) -> "Span":
         """Return the same span, with no direction moving anything much stiffer than its pivot."""
-        worn = self.wear > 3 * len(self.vertices) + 10
-        span = Span.of(self.vertices, stiffness) if worn else self
+        drifted = self.eliminations > 3 * len(self.vertices) + 10
+        span = Span.of(self.vertices, stiffness) if drifted else self
         while span.pivots.size:
             ratios = np.abs(span.moves) * stiffness / stiffness[span.pivots, np.newaxis]
             row, column = divmod(int(ratios.argmax()), stiffness.size)
@@ -103,7 +103,9 @@ class Span(NamedTuple):
                 break
             pivots = span.pivots.copy()
             pivots[row] = column
-            span = Span(span.vertices, _eliminate(span.table, row, column), pivots, span.wear + 1)
+            span = Span(
+                span.vertices, _eliminate(span.table, row, column), pivots, span.eliminations + 1
+            )
         return span
 
 
