@@ -5,6 +5,7 @@ from polytopes.checking._report import CheckReport, Counterexample
 from polytopes.core._decomposition import Decomposition
 from polytopes.core._description import Description
 from polytopes.core._errors import OracleError, OutsideError
+from polytopes.core._kernel import kernel
 from polytopes.core._polytope import Polytope
 from polytopes.files._graphs import read_graph
 from polytopes.files._model import Model, read_model
@@ -18,6 +19,7 @@ from polytopes.sets._rankings import Rankings
 from polytopes.sets._spanning_trees import SpanningTrees
 from polytopes.sets._vertices import from_vertices
 from polytopes.sets.paths._paths import Paths
+from polytopes.support import KernelError
 
 __all__ = [
     "AtMost",
@@ -26,6 +28,7 @@ __all__ = [
     "Decomposition",
     "Description",
     "Hypercube",
+    "KernelError",
     "MSet",
     "Matchings",
     "Model",
@@ -41,6 +44,7 @@ __all__ = [
     "from_cvxpy",
     "from_oracle",
     "from_vertices",
+    "kernel",
     "read_graph",
     "read_model",
 ]

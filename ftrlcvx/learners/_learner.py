@@ -16,10 +16,9 @@ from ftrlcvx.learners._checkpoint import Arrays, Checkpoint
 from ftrlcvx.learners._fingerprint import Fingerprint
 from ftrlcvx.learners._loop import play
 from ftrlcvx.learners._losses import as_loss_range, observed_losses
-from ftrlcvx.solvers._compile import compiled
 from polytopes import Polytope
 from polytopes.interface import as_polytope, signature
-from polytopes.support import Matrix, Seed, Vector, as_generator, frozen
+from polytopes.support import Matrix, Seed, Vector, as_generator, bound, frozen
 
 Memory: TypeAlias = dict[str, Vector]
 
@@ -224,7 +223,8 @@ class Learner(ABC):
         rounds = self._rounds_to_compile(len(losses))
         if rounds == 0 or (method := self._kernel(rounds)) is None:
             return 0
-        return compiled(play)(
+        return bound(
+            play,
             method,
             self._rng,
             self._clock,
@@ -232,6 +232,7 @@ class Learner(ABC):
             self._usable,
             np.empty(dim, dtype=np.int64),
             np.full(dim, np.nan),
+        )(
             losses[:rounds],
             played,
             np.empty((0, dim)) if marginals is None else marginals,

@@ -10,10 +10,9 @@ from ftrlcvx.learners._estimators import Values
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers import ExactSolver, FastSolver
 from ftrlcvx.solvers._base import Solver
-from ftrlcvx.solvers._compile import compiled
 from polytopes import Decomposition, Polytope
 from polytopes.interface import draw_unchecked, per_coordinate
-from polytopes.support import Vector, kernel
+from polytopes.support import Vector, bound, kernel
 
 SolverFactory: TypeAlias = Callable[[Polytope, Regularizer], Any]
 
@@ -97,7 +96,7 @@ class Stepper:
             return None
         x, warm = np.empty(step.cost.size), self.warm_state()
         weights = np.ones(x.size) if step.weights is None else step.weights
-        accepted = compiled(_solve_uncertified)(tracker, step.cost, weights, x)
+        accepted = bound(_solve_uncertified, tracker)(step.cost, weights, x)
         self.rewind(warm)
         return x if accepted else None
 

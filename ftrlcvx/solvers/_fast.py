@@ -10,7 +10,6 @@ from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._standard import Terms, terms_of
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._base import Solver
-from ftrlcvx.solvers._compile import compiled
 from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._tolerances import TINY
 from ftrlcvx.solvers.described._certificate import Candidate, Conditions
@@ -19,7 +18,7 @@ from ftrlcvx.solvers.described._point import Point
 from ftrlcvx.solvers.described.tracking._systems import SparseRows, system_of
 from ftrlcvx.solvers.described.tracking._tracker import Tracker
 from polytopes import Polytope
-from polytopes.support import Indices, Vector, kernel
+from polytopes.support import Indices, Vector, bound, kernel
 
 
 @kernel
@@ -77,6 +76,8 @@ class FastSolver(Solver):
                 *(np.zeros(self._free.size), np.zeros(self._free.size)),
                 *(self._prices, np.zeros(self._prices.size)),
             )
+            parts = self._tracker, self._order, self._conditions, self._candidate
+            self._track = bound(_track_and_certify, *parts)
 
     def _kernel(self) -> Tracker | None:
         """Return the kernel for a compiled loop, unless a subclass might solve otherwise."""
@@ -88,8 +89,7 @@ class FastSolver(Solver):
     def _solve(self, cost: Vector, weights: Vector) -> Solution:
         if self._tracker:
             x = np.empty(cost.size)
-            parts = self._tracker, self._order, self._conditions, self._candidate
-            gap = compiled(_track_and_certify)(*parts, cost, weights, x)
+            gap = self._track(cost, weights, x)
             if gap < np.inf:
                 return Solution(x, gap)
         if self._newton:

@@ -12,6 +12,16 @@ from polytopes.support._arrays import (
     as_vector,
     frozen,
 )
-from polytopes.support._kernel import KERNELS, kernel
+from polytopes.support._kernels._binding import bound
+from polytopes.support._kernels._marks import (
+    KernelError,
+    State,
+    callback,
+    compiled_as,
+    kernel,
+    mark_of,
+    read_only,
+    stands_for,
+)
 from polytopes.support._labels import as_labels, by_label, rows_by_label, stable_text
 from polytopes.support._seeds import Seed, as_generator

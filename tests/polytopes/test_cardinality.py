@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ftrlcvx.solvers._compile import compiled
 from polytopes import AtMost, Hypercube, MSet, OutsideError
+from polytopes.support import bound, kernel
 from tests.polytopes import zoo
 
 
@@ -76,8 +76,9 @@ def test_the_hypercube_draws_its_coordinates_independently():
     assert len(zoo.as_set([Hypercube(3).sample([0.5] * 3, rng) for _ in range(200)])) == 8
 
 
-def draw_and_minimize(kernel, x, rng, drawn, best):
-    return kernel.sample(x, rng, drawn), kernel.minimize(x, best)
+@kernel
+def draw_and_minimize(actions, rng, x, drawn, best):
+    return actions.sample(x, rng, drawn), actions.minimize(x, best)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_a_compiled_kernel_acts_as_the_public_methods_do(polytope):
     drawn, best = np.empty((2, polytope.dim), dtype=np.int64)
     for _ in range(20):
         x = zoo.mixture(actions, rng)
-        counts = compiled(draw_and_minimize)(polytope._kernel(), x, ours, drawn, best)
+        counts = bound(draw_and_minimize, polytope._kernel(), ours)(x, drawn, best)
         assert sorted(drawn[: counts[0]]) == list(np.flatnonzero(polytope.sample(x, theirs)))
         assert sorted(best[: counts[1]]) == list(np.flatnonzero(polytope.minimize(x)))
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polytopes import Matchings, Rankings, _decomposition
+from polytopes import Matchings, Rankings
+from polytopes.core import _decomposition
 from polytopes.core.decomposing import _peeling
 from tests.polytopes import zoo
 

@@ -5,7 +5,6 @@ import pytest
 import polytopes
 from ftrlcvx import ExactSolver, FastSolver
 from ftrlcvx.solvers.described._newton import DualNewton
-from polytopes.support import KERNELS
 from tests.solvers.problems import REGULARIZERS, SETS, worst_error
 from tests.solvers.test_exact import HybridExpression, Square
 
@@ -45,11 +44,3 @@ def test_a_users_regularizer_with_derivatives_is_solved():
 def test_a_regularizer_without_derivatives_is_refused():
     with pytest.raises(ValueError, match="needs derivative and second_derivative"):
         FastSolver(polytopes.MSet(5, 2), HybridExpression())
-
-
-def test_no_kernel_method_has_the_name_of_a_field():
-    tuples = [code for code in KERNELS if isinstance(code, type)]
-    fields = {name for code in tuples for name in code._fields}
-    methods = {name for code in tuples for name, member in vars(code).items() if callable(member)}
-    assert "prices" in fields
-    assert not fields & methods

@@ -46,7 +46,7 @@ class Conditions(NamedTuple):
 
     def certify(self, cost: Vector, weights: Vector, point: Candidate) -> float:
         """Return a bound on the objective's excess, or infinity if a condition fails."""
-        starts, rows, entries = self.by_column
+        starts, rows, entries = self.by_column.arrays
         sums, priced = self.row_sums, self.is_inequality.size
         for j in range(self.row_sides.size):
             sums[j, 0], sums[j, 1], sums[j, 2] = -self.row_sides[j], 0.0, 0.0
@@ -106,7 +106,7 @@ class Conditions(NamedTuple):
 
     def priced_cost(self, i: int, cost: float, point: Candidate) -> tuple[float, float]:
         """Return a coordinate's reduced cost, and what cancellation may have changed it by."""
-        starts, rows, entries = self.by_column
+        starts, rows, entries = self.by_column.arrays
         coarse, fine, size, whole = 0.0, 0.0, 0.0, True
         for at in range(starts[i], starts[i + 1]):
             row, entry = rows[at], entries[at]

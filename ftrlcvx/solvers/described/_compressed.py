@@ -20,6 +20,10 @@ class Compressed(NamedTuple):
     targets: Places
     entries: Vector
 
+    @property
+    def arrays(self) -> tuple[Places, Places, Vector]:
+        return self.starts, self.targets, self.entries
+
     def row_times(self, row: int, vector: Vector) -> float:
         total = 0.0
         for at in range(self.starts[row], self.starts[row + 1]):

@@ -37,7 +37,7 @@ class Ldl(NamedTuple):
 
     def factorise(self, diagonal: Vector, active: Mask) -> bool:
         """Factor the active rows. Return False if they are nearly dependent."""
-        starts, rows, entries = self.triangle
+        starts, rows, entries = self.triangle.arrays
         dense = self.dense_column
         for j in range(active.size):
             for at in range(starts[j], starts[j + 1]):
@@ -60,7 +60,7 @@ class Ldl(NamedTuple):
 
     def substitute(self, vector: Vector) -> None:
         """Replace r by y."""
-        starts, rows, entries = self.triangle
+        starts, rows, entries = self.triangle.arrays
         for j in range(vector.size):
             value = vector[j]
             for at in range(starts[j] + 1, starts[j + 1]):

@@ -67,7 +67,7 @@ class SparseRows(NamedTuple):
         return self.by_column.row_times(coordinate, self.prices)
 
     def project(self, x: Vector, rest: Vector, compliance: Vector, gradient: Vector) -> bool:
-        starts, columns, entries = self.by_row
+        starts, columns, entries = self.by_row.arrays
         steps = self.price_steps
         while True:
             for j in range(steps.size):
@@ -97,7 +97,7 @@ class SparseRows(NamedTuple):
 
     def all_hold(self, x: Vector, rest: Vector, compliance: Vector, weights: Vector) -> bool:
         """Make binding each inequality that x does not clearly satisfy."""
-        starts, columns, entries = self.by_row
+        starts, columns, entries = self.by_row.arrays
         hold = True
         for j in range(self.binding.size):
             if self.binding[j]:

@@ -1,0 +1,94 @@
+"""Compiling a kernel for given arguments. numba is imported on first use."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from polytopes.support._kernels._digest import digest
+from polytopes.support._kernels._layout import Packing, UnmarkedError
+from polytopes.support._kernels._marks import KernelError
+
+_entries: dict[tuple[str, tuple[Any, ...]], Any] = {}
+_read: Any = None  # Each compiled copy of `_entry` has its own.
+
+
+def _entry(address: int, rest: tuple[Any, ...]) -> Any:
+    values = _read(address)
+    return values[0](*(values[1:] + rest))
+
+
+class bound:
+    """A kernel function with its first arguments fixed, which compiles when first called.
+
+    The other arguments are numbers and arrays. The numbers within the fixed ones are read once,
+    on first use, and their arrays are shared. It pickles as its arguments do.
+    """
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._values: tuple[Any, ...] = function, *arguments
+        self._call: Callable[..., Any] | None = None
+
+    @functools.cached_property
+    def _packing(self) -> Packing:
+        return Packing(self._values)
+
+    @functools.cached_property
+    def obstacle(self) -> str | None:
+        """The code that it would call although that is not marked, if any. Nothing is compiled."""
+        try:
+            _ = self._packing
+        except UnmarkedError as error:
+            return str(error)
+        return None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bound, self._values
+
+    def __call__(self, *rest: Any) -> Any:
+        if self._call is None:
+            self._call = self._compile(rest)
+        return self._call(rest)
+
+    def _compile(self, rest: tuple[Any, ...]) -> Callable[..., Any]:
+        import numba
+
+        if numba.config.DISABLE_JIT:
+            return lambda rest: functools.partial(*self._values)(*rest)
+        layout, kinds = self._packing.layout, tuple(map(numba.typeof, rest))
+        if (layout.key, kinds) not in _entries:
+            _entries[layout.key, kinds] = _compiled_entry(layout, kinds)
+            _entries[layout.key, kinds].disable_compile(False)
+        return functools.partial(_entries[layout.key, kinds], self._packing.address)
+
+
+def _compiled_entry(layout: Any, kinds: tuple[Any, ...]) -> Any:
+    import numba
+    from numba.core.errors import NumbaError
+
+    from polytopes.support._kernels._functions import FAILURE, OPTIONS, renamed
+    from polytopes.support._kernels._objects import reader
+
+    # numba notices changes to one file only. So the name in its cache stands for all the code.
+    name = f"entry_{digest(layout.key, kinds, _compiler_source())}"
+    entry = renamed(_entry, name, _read=reader(layout))  # type: ignore[arg-type]
+    signature = numba.int64, numba.types.Tuple(kinds)
+    try:
+        try:
+            return numba.njit([signature], cache=True, **OPTIONS)(entry)
+        except NumbaError:
+            raise
+        except Exception:
+            # The cache is damaged, read-only or on a full disk. Emptying it mends the first.
+            with contextlib.suppress(OSError, RuntimeError):
+                numba.njit(cache=True)(entry).recompile()
+            return numba.njit([signature], **OPTIONS)(entry)
+    except NumbaError as error:
+        failure = FAILURE.search(str(error))
+        raise KernelError(failure[1] if failure else str(error)) from None
+
+
+@functools.cache
+def _compiler_source() -> str:
+    return digest([file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))])

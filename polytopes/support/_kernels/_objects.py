@@ -1,0 +1,196 @@
+"""Teaching numba the values of `_layout`: their types, and how to read them from their words."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, typeof, types
+from numba.core import cgutils
+from numba.core.typing import signature
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+)
+
+from polytopes.support._kernels._functions import Code, code_type
+from polytopes.support._kernels._layout import Layout
+
+_WORD = ir.IntType(64)
+_GENERATOR = typeof(np.random.default_rng(0))
+
+
+class Object(Code):
+    """A pointer to an object's words. Calling it runs its `__call__`."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.members = {name: (member, word) for name, member, word in layout.members}
+        super().__init__(f"{layout.detail}_{layout.key}", None)
+
+    def get_impl_key(self, sig: Any) -> Any:
+        return type_of(self.members["__call__"][0], self).name
+
+
+class Callback(Code):
+    """A Python method, called with boxed arguments."""
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return signature(types.none, *map(types.unliteral, args), recvr=self)
+
+    def get_impl_key(self, sig: Any) -> Any:
+        return Callback
+
+
+register_model(Object)(models.OpaqueModel)
+register_model(Callback)(models.OpaqueModel)
+
+
+def type_of(layout: Layout, owner: Object | None = None) -> Any:
+    """Return the numba type of a value. An array without axes reads as its number."""
+    match layout.kind:
+        case "number":
+            return from_dtype(layout.detail)
+        case "array":
+            dtype, axes, writeable = layout.detail
+            number = from_dtype(dtype)
+            return types.Array(number, axes, "C", readonly=not writeable) if axes else number
+        case "tuple":
+            return types.Tuple([type_of(member) for _, member, _ in layout.members])
+        case "object":
+            return Object(layout)
+        case "function" | "method" | "property":
+            return code_type(layout.key, layout.detail, owner)
+    plain = {"none": types.none, "generator": _GENERATOR, "callback": Callback("callback", None)}
+    return plain[layout.kind]
+
+
+def _word(builder: Any, row: Any, word: int, kind: Any = _WORD) -> Any:
+    place = builder.gep(builder.bitcast(row, _WORD.as_pointer()), [_WORD(word)])
+    value = builder.load(builder.bitcast(place, kind.as_pointer()))
+    # The words never change, which lets LLVM read them once, outside any loop.
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+def _data(context: Any, builder: Any, row: Any, word: int, number: Any) -> Any:
+    return _word(builder, row, word, context.get_data_type(number).as_pointer())
+
+
+def _load(context: Any, builder: Any, layout: Layout, row: Any, word: int) -> Any:
+    """Emit the code that reads a value, which starts at this word of the row."""
+    kind = type_of(layout)
+    match layout.kind:
+        case "number":
+            value = _word(builder, row, word, context.get_data_type(kind))
+            return context.data_model_manager[kind].from_data(builder, value)
+        case "array" if not layout.detail[1]:
+            return context.unpack_value(builder, kind, _data(context, builder, row, word, kind))
+        case "array":
+            shape = [_word(builder, row, word + 1 + axis) for axis in range(kind.ndim)]
+            strides = [_WORD(layout.detail[0].itemsize)]
+            for length in shape[:0:-1]:
+                strides.insert(0, builder.mul(strides[0], length))
+            array = context.make_array(kind)(context, builder)
+            data = _data(context, builder, row, word, kind.dtype)
+            context.populate_array(
+                array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+            )
+            return array._getvalue()
+        case "tuple":
+            items = [
+                _load(context, builder, item, row, word + at) for _, item, at in layout.members
+            ]
+            return context.make_tuple(builder, kind, items)
+        case "generator":
+            generator = cgutils.create_struct_proxy(kind)(context, builder)
+            bits_type = context.data_model_manager[kind].get_member_fe_type("bit_generator")
+            bits = cgutils.create_struct_proxy(bits_type)(context, builder)
+            names = "state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double"
+            for at, name in enumerate(names):
+                setattr(bits, name, _word(builder, row, word + at))
+            generator.bit_generator = bits._getvalue()
+            return generator._getvalue()
+        case "object" | "callback":
+            return _word(builder, row, word, cgutils.voidptr_t)
+    return row if layout.kind == "method" else context.get_dummy_value()
+
+
+def reader(layout: Layout) -> Any:
+    """Return a function for compiled code, from the address of some words to their value."""
+
+    def read(typing: Any, address: Any) -> Any:
+        def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+            return _load(context, builder, layout, builder.inttoptr(args[0], cgutils.voidptr_t), 0)
+
+        return type_of(layout)(address), emit
+
+    return intrinsic(read)
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):  # type: ignore[misc]
+    key = Object
+
+    def generic_resolve(self, owner: Object, name: str) -> Any:
+        if name not in owner.members:
+            return None
+        layout = owner.members[name][0]
+        kind = type_of(layout, owner if layout.kind != "function" else None)
+        if layout.kind == "property":
+            return kind.get_call_type(self.context, (), {}).return_type
+        return kind
+
+
+@lower_getattr_generic(Object)  # type: ignore[untyped-decorator]
+def _get(context: Any, builder: Any, owner: Object, row: Any, name: str) -> Any:
+    layout, word = owner.members[name]
+    if layout.kind != "property":
+        return _load(context, builder, layout, row, word)
+    getter = type_of(layout, owner)
+    sig = getter.get_call_type(context.typing_context, (), {})
+    return context.get_function(getter, sig)(builder, [row])
+
+
+@lower_setattr_generic(Object)  # type: ignore[untyped-decorator]
+def _set(context: Any, builder: Any, sig: Any, args: Any, name: str) -> None:
+    """Assign to a `State`'s array, by copying into it."""
+    (owner, kind), (row, value) = sig.args, args
+    layout, word = owner.members[name]
+    if "_flat" not in owner.members:
+        raise TypeError(f"a kernel may assign only to the state, and not to .{name}")
+    if not layout.detail[1]:
+        context.pack_value(builder, kind, value, _data(context, builder, row, word, kind))
+        return
+    loaded = _load(context, builder, layout, row, word)
+    target, source = (context.make_array(kind)(context, builder, each) for each in (loaded, value))
+    for lengths in zip(
+        *(cgutils.unpack_tuple(builder, a.shape) for a in (target, source)), strict=True
+    ):
+        with builder.if_then(builder.icmp_signed("!=", *lengths), likely=False):
+            message = f"what is assigned to state.{name} has another shape"
+            context.call_conv.return_user_exc(builder, ValueError, (message,))
+    with builder.if_then(builder.icmp_unsigned("!=", target.data, source.data)):
+        cgutils.raw_memmove(builder, target.data, source.data, target.nitems, target.itemsize)
+
+
+@lower_builtin(Callback, Callback, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
+def _call_python(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    python = context.get_python_api(builder)
+    # Inlined code has no environment to keep an array's dtype in, so that is stored pickled.
+    manager = SimpleNamespace(add_const=python.serialize_object, read_const=python.unserialize)
+    boxed = []
+    for kind, value in zip(sig.args[1:], args[1:], strict=True):
+        context.nrt.incref(builder, kind, value)  # Boxing takes a reference over.
+        boxed.append(python.from_native_value(kind, value, manager))
+    result = python.call_function_objargs(builder.bitcast(args[0], python.pyobj), boxed)
+    for each in (*boxed, result):
+        python.decref(each)
+    with builder.if_then(cgutils.is_null(builder, result), likely=False):
+        context.call_conv.return_exc(builder)
+    return context.get_dummy_value()
