@@ -36,3 +36,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Replace a file with UTF-8 text."""
+    with replacing(path) as file:
+        file.write(text.encode())

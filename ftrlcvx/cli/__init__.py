@@ -15,7 +15,11 @@ __all__ = ["main"]
 @click.group(
     cls=OneLineGroup,
     commands=[demo, route, run, reproduce, verify],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
 )
 @click.version_option(package_name="ftrlcvx")
 def main() -> None:

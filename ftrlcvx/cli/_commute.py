@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 import numpy as np
@@ -13,16 +12,12 @@ from ftrlcvx.cli._network import describe_links
 from ftrlcvx.cli._output import amount, figure_saved_as, route_text
 from ftrlcvx.cli._routes import likeliest_route, uniform_choice
 from ftrlcvx.cli._traffic import Traffic
-from ftrlcvx.experiments import Run, simulate
+from ftrlcvx.experiments import simulate
 from ftrlcvx.experiments._plots import draw_regret
 from ftrlcvx.learners import FTRL
 from ftrlcvx.learners._step import SolverFactory
 from polytopes import Paths
-from polytopes.support import Vector
 from polytopes.support.names import Graph
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def learn_commute(
@@ -61,7 +56,7 @@ def learn_commute(
             run = simulate(learner, environment, rounds, seed=seed, progress=progress)
             marginals = learner.marginals()
             learned, chance = likeliest_route(paths, marginals)
-            blind = traffic.totals(float(weights @ (uniform - best)), run.rounds)
+            uniform_regret = traffic.totals(float(weights @ (uniform - best)), run.rounds)
 
             for name, route in (("learned", learned), ("best", best)):
                 cost = f"{weight} {amount(float(weights @ route))}"
@@ -70,9 +65,12 @@ def learn_commute(
                 f"  next trip      takes the learned route with probability {chance:.3g}; "
                 f"expected {weight} {weights @ marginals:,.6g}\n"
                 f"  regret         {run.regret[-1]:,.6g} after {rounds:,} rounds; "
-                f"choosing routes uniformly gives {blind[-1]:,.6g}"
+                f"choosing routes uniformly gives {uniform_regret[-1]:,.6g}"
             )
-            _draw_regret(left, run, blind)
+            curves = {"hybrid FTRL": run.regret, "uniform choice": uniform_regret}
+            draw_regret(left, run.rounds, curves, legend="lower right")
+            if run.regret.max() > 0:  # Large enough to see it bend; the uniform line runs off.
+                left.set_ylim(0, min(left.get_ylim()[1], 3 * run.regret.max()))
             left.set(title=f"{traffic.title} (simulated)", ylabel=f"regret ({weight})")
             street_map.draw(right, marginals, best)
     click.echo(f"\nSaved {out}")
@@ -82,12 +80,3 @@ def _routes(count: int) -> str:
     if count == 1:
         return "a single route, so there is no choice to learn"
     return f"{count:,} routes" if count < 10**12 else f"{Decimal(count):.1e} routes"
-
-
-def _draw_regret(ax: "Axes", run: Run, blind: Vector) -> None:
-    """Draw the learner's regret large enough to see it bend, and let the uniform line run off."""
-    draw_regret(ax, run.rounds, {"hybrid FTRL": run.regret, "uniform choice": blind})
-    if run.regret.max() > 0:
-        ax.set_ylim(0, min(ax.get_ylim()[1], 3 * run.regret.max()))
-    if legend := ax.get_legend():
-        legend.set_loc("lower right")

@@ -28,28 +28,20 @@ class OneLineGroup(click.Group):
             return super().invoke(ctx)
 
 
-class _Failure(click.ClickException):
-    def __init__(self, error: Exception, message: str, exit_code: int) -> None:
-        notes = getattr(error, "__notes__", ())
-        super().__init__(_line(". ".join([message.rstrip("."), *notes])))
-        self.exit_code = exit_code  # type: ignore[misc]
-
-
 @contextlib.contextmanager
 def _in_one_line() -> Iterator[None]:
     try:
         yield
     except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
         raise
-    except click.UsageError as error:
-        raise _Failure(error, error.format_message(), BAD_INPUT) from error
-    except (SolverError, OracleError) as error:
-        raise _Failure(error, str(error), NO_ANSWER) from error
-    except OSError as error:
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        raise _Failure(error, message, BAD_INPUT) from error
-    except (ValueError, TypeError) as error:
-        raise _Failure(error, str(error), BAD_INPUT) from error
+    except (click.UsageError, SolverError, OracleError, OSError, ValueError, TypeError) as error:
+        message = error.format_message() if isinstance(error, click.UsageError) else str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"
+        message = ". ".join([message.rstrip("."), *getattr(error, "__notes__", ())])
+        failure: Any = click.ClickException(_line(message))
+        failure.exit_code = NO_ANSWER if isinstance(error, SolverError | OracleError) else BAD_INPUT
+        raise failure from error
 
 
 def _show_warning(message: Warning | str, *where: Any, **options: Any) -> None:

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 
 from polytopes import Paths, read_graph
-from polytopes.support.names import Graph, find_name, find_node, fold
+from polytopes.support.names import Graph, find_name, find_node, fold, listing
 from polytopes.support.text import TABLE_SUFFIXES
 
 HOPS = "hops"
@@ -34,23 +34,17 @@ def read_network(
     )
 
 
-def link_attributes(graph: Graph) -> list[str]:
-    """Return the names of the attributes that any link has."""
-    return list({name: None for *_, data in graph.edges(data=True) for name in data})
-
-
-def usual_weight(graph: Graph) -> str | None:
-    """Return the attribute that by its name is a travel time, or else a length."""
-    names = {fold(name): name for name in link_attributes(graph)}
-    return next((names[name] for name in _USUAL_WEIGHTS if name in names), None)
-
-
-def find_weight(graph: Graph, weight: str) -> str:
-    """Return the attribute that was typed as `weight`. For hops, give every link a 1."""
+def find_weight(graph: Graph, weight: str | None, default: str | None = None) -> str:
+    """Return the link attribute typed as `weight`, else one named like a time, else `default`."""
+    names = list({name: None for *_, data in graph.edges(data=True) for name in data})
+    usual = (name for word in _USUAL_WEIGHTS for name in reversed(names) if fold(name) == word)
+    weight = weight or next(usual, default if names else HOPS)
+    if weight is None:
+        raise ValueError(f"choose a --weight: {HOPS}, or one of the links' {listing(names)}")
     if weight == HOPS:
         nx.set_edge_attributes(graph, 1, HOPS)
         return HOPS
-    return str(find_name(link_attributes(graph), weight, "link attribute", "the network"))
+    return str(find_name(names, weight, "link attribute", "the network"))
 
 
 def find_paths(graph: Graph, source: str, target: str, weight: str) -> Paths:

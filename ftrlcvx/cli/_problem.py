@@ -1,7 +1,6 @@
 """What `ftrlcvx run` replays: an action set, and a table with a column per coordinate."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 import polytopes
-from ftrlcvx.cli._network import HOPS, describe_links, find_paths, find_weight, usual_weight
+from ftrlcvx.cli._network import HOPS, describe_links, find_paths, find_weight
 from ftrlcvx.cli._output import amount, route_text
 from ftrlcvx.experiments import read_losses
 from ftrlcvx.experiments.tables._columns import spell
+from ftrlcvx.learners._losses import as_loss_range
 from polytopes import Paths, Polytope
 from polytopes.support import Vector
 from polytopes.support.names import Graph, node_ids
@@ -29,13 +29,12 @@ SUBGRAPHS: dict[str, Callable[[Graph], Polytope]] = {
 _SUMMATION_NOISE = 1e-12
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """A file of losses or rewards, and how to read it."""
 
     path: Path
     rewards: bool
-    index: Hashable | list[Hashable]
+    index_columns: Hashable | list[Hashable]
     decimal: str | None
 
     @property
@@ -48,21 +47,40 @@ class Table:
         """The factor that turns its values into losses, and back."""
         return -1 if self.rewards else 1
 
-    def read(
-        self, labels: Iterable[Hashable] | None = None, *, undirected: bool = False
-    ) -> pd.DataFrame:
+    def read(self, labels: Iterable[Hashable] | None = None, **options: bool) -> pd.DataFrame:
         """Return its values, as `read_losses` does."""
         return read_losses(
-            self.path, labels, index=self.index, undirected=undirected, decimal=self.decimal
+            self.path, labels, index=self.index_columns, decimal=self.decimal, **options
         )
 
 
 class Problem(NamedTuple):
     """An action set, the table's values in the order of its coordinates, and a description."""
 
+    table: Table
     polytope: Polytope
     values: pd.DataFrame
     description: str
+
+    @property
+    def playable(self) -> pd.DataFrame:
+        """The values of the coordinates that some action uses."""
+        return self.values.loc[:, self.polytope.bounds[1] > 0]
+
+    def value_range(self, stated: tuple[float, float] | None) -> tuple[float, float]:
+        """Return the stated bounds on the playable values if they hold, or else the extremes."""
+        cells = self.playable.to_numpy()
+        if stated is None:
+            low = float(cells.min()) if cells.size else 0.0
+            high = float(cells.max(initial=low))
+            return low, high if high > low else low + max(1, abs(low))  # A range needs a width.
+        low, high = as_loss_range(stated)
+        for row, at in np.argwhere((cells < low) | (cells > high)):
+            raise ValueError(
+                f"{self.table.path}, round {row + 1}, column {spell(self.playable.columns[at])!r}: "
+                f"{cells[row, at]} is outside --range {low:g} {high:g}"
+            )
+        return low, high
 
     def name(self, action: Vector) -> str:
         """Write an action out: a path by its nodes, unless parallel links leave that unclear."""
@@ -79,14 +97,7 @@ def choosing(table: Table, count: int) -> Problem:
     if count > columns:
         raise ValueError(f"cannot choose {count} of the {columns} columns of {table.path}")
     polytope = polytopes.MSet(columns, count, labels=list(values.columns))
-    return Problem(polytope, values, f"any {count:,} of the {columns:,} columns.")
-
-
-def modelled(table: Table, model: Path) -> Problem:
-    """Return the problem whose actions are the solutions of a model."""
-    polytope = polytopes.read_model(model)
-    description = f"the 0/1 solutions of {model}, with {polytope.dim:,} variables."
-    return Problem(polytope, table.read(polytope.labels), description)
+    return Problem(table, polytope, values, f"any {count:,} of the {columns:,} columns.")
 
 
 def measured_links(
@@ -112,23 +123,16 @@ def measured_links(
     return graph, ordered
 
 
-def spanning(graph: Graph, values: pd.DataFrame, kind: str) -> Problem:
-    """Return the problem whose actions are one of `SUBGRAPHS`."""
-    description = f"the {kind.replace('-', ' ')} of {graph.number_of_edges():,} links."
-    return Problem(SUBGRAPHS[kind](graph), values, description)
-
-
 def routing(
-    graph: Graph, values: pd.DataFrame, sign: int, source: str, target: str, weight: str | None
+    table: Table, graph: Graph, values: pd.DataFrame, source: str, target: str, weight: str | None
 ) -> Problem:
     """Return the problem whose actions are paths, and say if a better path was dropped."""
-    totals = sign * values.to_numpy().sum(axis=0)
+    totals = table.sign * values.to_numpy().sum(axis=0)
     are_lengths = bool((totals >= 0).all())
-    weight = weight or usual_weight(graph) or HOPS
     if weight == MEAN and not are_lengths:
         raise ValueError(f"--weight {MEAN} needs losses, none with a negative mean")
     if weight != MEAN:
-        weight = find_weight(graph, weight)
+        weight = find_weight(graph, weight, default=HOPS)
     for (*_, data), total in zip(graph.edges(data=True), totals.tolist(), strict=True):
         is_closed = data.get(weight) == np.inf
         data[MEAN] = np.inf if is_closed else total / len(values)
@@ -142,4 +146,4 @@ def routing(
                 f"\nThe network's best path, {route_text(in_hindsight.nodes(best))} with a total "
                 f"loss of {amount(totals @ best)}, is not among them. --weight {MEAN} keeps it."
             )
-    return Problem(paths, values, description)
+    return Problem(table, paths, values, description)

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from ftrlcvx._output._atomic import replacing
-from ftrlcvx._output._tables import aligned
+from ftrlcvx._output._atomic import write_text
+from ftrlcvx._output._text import aligned
+from ftrlcvx.cli._options import FOLDER, seed_and_progress
 from ftrlcvx.cli._output import check_output, save_figure
 from ftrlcvx.experiments import _paper, compare
 
@@ -16,13 +17,7 @@ _HEAVY_TAILED = {("phased", "CombUCB"), ("phased", "Thompson")}
 
 @click.command()
 @click.option("--quick", is_flag=True, help="Stop at 100,000 rounds instead of 10,000,000.")
-@click.option(
-    "--runs",
-    type=click.IntRange(min=2),
-    default=20,
-    show_default=True,
-    help="Runs per learner and environment.",
-)
+@click.option("--runs", type=click.IntRange(2), default=20, help="Per learner and environment.")
 @click.option(
     "--tail-runs",
     type=click.IntRange(min=2),
@@ -30,20 +25,9 @@ _HEAVY_TAILED = {("phased", "CombUCB"), ("phased", "Thompson")}
     help="Runs for CombUCB and Thompson against the phased adversary, where a few bad runs make "
     "most of the mean.",
 )
+@seed_and_progress
 @click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    show_default=True,
-    help="Decides every random draw.",
-)
-@click.option("--progress/--no-progress", default=True, help="Show progress bars.")
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="reproduction",
-    show_default=True,
-    help="The folder for the figure, the table and every finished run.",
+    "--out", type=FOLDER, default="reproduction", help="For the figure, the table and every run."
 )
 def reproduce(
     quick: bool, runs: int, tail_runs: int | None, seed: int, progress: bool, out: Path
@@ -78,8 +62,7 @@ def reproduce(
     table = _paper.table(results)
     for setting in results:
         click.echo("\n".join([*_lines(setting, table[table["environment"] == setting]), ""]))
-    with replacing(table_path) as file:
-        table.to_csv(file, index=False)
+    write_text(table_path, table.to_csv(index=False))
     save_figure(_paper.figure(results), figure_path)
     click.echo(f"Saved {figure_path} and {table_path}")
 

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ftrlcvx.cli._problem import Problem, Table
+from ftrlcvx.cli._problem import Problem
 from ftrlcvx.experiments.tables._columns import spell
 from ftrlcvx.learners import Action
 from polytopes.support import Vector
@@ -21,16 +21,17 @@ class RoundsWriter:
         plays: For each learner, the number of rounds in which it played each coordinate.
     """
 
-    def __init__(self, file: BinaryIO, problem: Problem, table: Table) -> None:
+    def __init__(self, file: BinaryIO, problem: Problem) -> None:
         self._writer = csv.writer(codecs.getwriter("utf-8")(file), lineterminator="\n")
-        self._problem, self._sign = problem, table.sign
+        self._problem, self._sign = problem, problem.table.sign
         self._usable = np.flatnonzero(problem.polytope.bounds[1])
         self._is_indexed = problem.values.index.name is not None
         self.plays: dict[str, Vector] = {}
         labels = [spell(problem.polytope.labels[at]) for at in self._usable]
+        quantity = problem.table.quantity
         self._writer.writerow(
-            ["learner", "round", *["index"] * self._is_indexed, "action", table.quantity]
-            + [f"{kind}[{label}]" for kind in ("probability", table.quantity) for label in labels]
+            ["learner", "round", *["index"] * self._is_indexed, "action", quantity]
+            + [f"{kind}[{label}]" for kind in ("probability", quantity) for label in labels]
         )
 
     def write(self, learner: str, action: Action, losses: Vector) -> None:

@@ -6,18 +6,10 @@ from typing import Any
 import click
 
 from ftrlcvx.cli._commute import learn_commute
-from ftrlcvx.cli._network import (
-    HOPS,
-    find_paths,
-    find_weight,
-    link_attributes,
-    read_network,
-    usual_weight,
-)
+from ftrlcvx.cli._network import HOPS, find_paths, find_weight, read_network
 from ftrlcvx.cli._options import INPUT, commute_options, learning_options, network_options
 from ftrlcvx.cli._output import check_figure
 from ftrlcvx.cli._traffic import TRAFFIC
-from polytopes.support.names import Graph, listing
 
 
 @click.command()
@@ -34,7 +26,6 @@ from polytopes.support.names import Graph, listing
     "--traffic",
     type=click.Choice([*TRAFFIC, "both"], case_sensitive=False),
     default="both",
-    show_default=True,
     help="iid has steady means; adversarial has rush hours that come and go.",
 )
 @network_options
@@ -59,17 +50,9 @@ def route(
     """
     check_figure(out, [network])
     graph = read_network(network, weight, undirected, columns, decimal)
-    weight = find_weight(graph, weight or _evident_weight(graph))
+    weight = find_weight(graph, weight)
     paths = find_paths(graph, source, target, weight)
     traffics = [kind for name, kind in TRAFFIC.items() if traffic in (name, "both")]
     links = "one-way" if graph.is_directed() else "two-way"
     heading = f"{network}: {len(graph):,} nodes and {paths.dim:,} {links} links."
     learn_commute(graph, paths, weight, traffics, heading, out=out, **options)
-
-
-def _evident_weight(graph: Graph) -> str:
-    if weight := usual_weight(graph):
-        return weight
-    if names := link_attributes(graph):
-        raise ValueError(f"choose a --weight: {HOPS}, or one of the links' {listing(names)}")
-    return HOPS

@@ -29,7 +29,7 @@ def likeliest_route(paths: Paths, marginals: Vector) -> tuple[Vector, float]:
     """Return the route that `paths.sample(marginals)` draws most often, and its probability."""
     links, tails, _ = paths._arcs
     flow = np.maximum(marginals[links], np.finfo(np.float64).tiny)
-    surprise = np.zeros(paths.dim)
-    surprise[links] = np.log(np.bincount(tails, flow)[tails]) - np.log(flow)
-    route = paths.minimize(surprise)
-    return route, math.exp(-surprise @ route)
+    neg_log_chance = np.zeros(paths.dim)
+    neg_log_chance[links] = np.log(np.bincount(tails, flow)[tails]) - np.log(flow)
+    route = paths.minimize(neg_log_chance)
+    return route, math.exp(-neg_log_chance @ route)

@@ -7,18 +7,18 @@ from typing import Any
 import click
 
 from ftrlcvx import learners
-from ftrlcvx._output._atomic import replacing
+from ftrlcvx._output._atomic import replacing, write_text
 from ftrlcvx.cli import _problem
 from ftrlcvx.cli._network import HOPS, read_network
-from ftrlcvx.cli._options import INPUT, learning_options, network_options
+from ftrlcvx.cli._options import FOLDER, INPUT, learning_options, network_options
 from ftrlcvx.cli._output import check_output
 from ftrlcvx.cli._problem import MEAN, SUBGRAPHS, Problem, Table
-from ftrlcvx.cli._range import checked_range, describe_range
 from ftrlcvx.cli._rounds import RoundsWriter
 from ftrlcvx.cli._run_figure import save_figure
-from ftrlcvx.cli._summary import describe_problem, describe_results
+from ftrlcvx.cli._summary import describe_problem, describe_range, describe_results
 from ftrlcvx.experiments import Replay, simulate
 from ftrlcvx.learners._step import SolverFactory
+from polytopes import read_model
 
 LEARNERS: dict[str, type[learners.Learner]] = {
     "hybrid": learners.FTRL,
@@ -67,16 +67,9 @@ LEARNERS: dict[str, type[learners.Learner]] = {
     type=click.Choice(list(LEARNERS), case_sensitive=False),
     multiple=True,
     default=["hybrid"],
-    show_default=True,
     help="Repeat it to compare several.",
 )
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="replay",
-    show_default=True,
-    help="The folder for summary.txt, regret.png and rounds.csv.",
-)
+@click.option("--out", type=FOLDER, default="replay", help="For the summary, figure and rounds.")
 @learning_options
 def run(
     path: Path,
@@ -101,7 +94,7 @@ def run(
         raise click.UsageError("give --index or --no-index, not both")
     table = Table(path, rewards, False if no_index else list(index) or None, decimal)
     problem = _pose(table, **action_set)
-    low, high = checked_range(problem, table, value_range)
+    low, high = problem.value_range(value_range)
     rounds = len(problem.values)
     loss_range = (-high, -low) if rewards else (low, high)
     players = {
@@ -112,22 +105,21 @@ def run(
     for output in (summary, figure, record):
         check_output(output, filter(None, [path, action_set["graph"], action_set["model"]]))
 
-    bounds = describe_range(problem, table, low, high, stated=value_range is not None)
-    setting = f"{describe_problem(problem, table)}\n{bounds}\n"
+    bounds = describe_range(problem, low, high, stated=value_range is not None)
+    setting = f"{describe_problem(problem)}\n{bounds}\n"
     click.echo(setting)
     environment = Replay(table.sign * problem.values.to_numpy())
     runs = {}
     with replacing(record) as file:
-        writer = RoundsWriter(file, problem, table)
+        writer = RoundsWriter(file, problem)
         for name, player in players.items():
             if progress:
                 click.echo(f"{name}:", err=True)
             write = partial(writer.write, name)
             runs[name] = simulate(player, environment, rounds, progress=progress, on_round=write)
-    results = describe_results(problem, table, runs)
+    results = describe_results(problem, runs)
     click.echo(results)
-    with replacing(summary) as file:
-        file.write(f"{setting}\n{results}\n".encode())
+    write_text(summary, f"{setting}\n{results}\n")
     save_figure(figure, problem.polytope, runs, writer.plays)
     click.echo(f"\nSaved {summary}, {figure} and {record}")
 
@@ -160,14 +152,17 @@ def _pose(
     if choose:
         return _problem.choosing(table, choose)
     if model:
-        return _problem.modelled(table, model)
+        solutions = read_model(model)
+        description = f"the 0/1 solutions of {model}, with {solutions.dim:,} variables."
+        return Problem(table, solutions, table.read(solutions.labels), description)
     undirected = undirected or subgraphs is not None
     needed = HOPS if subgraphs or weight == MEAN else weight  # Neither needs an attribute.
     network = read_network(graph, needed, undirected, columns, table.decimal) if graph else None
     network, values = _problem.measured_links(table, network, undirected)
-    if source is None or target is None:
-        return _problem.spanning(network, values, str(subgraphs))
-    return _problem.routing(network, values, table.sign, source, target, weight)
+    if subgraphs:
+        description = f"the {subgraphs.replace('-', ' ')} of {network.number_of_edges():,} links."
+        return Problem(table, SUBGRAPHS[subgraphs](network), values, description)
+    return _problem.routing(table, network, values, str(source), str(target), weight)
 
 
 def _learner(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ftrlcvx._output._figures import PALETTE
+from ftrlcvx._output._text import printable
 from ftrlcvx.cli._output import figure_saved_as
 from ftrlcvx.experiments import Run
 from ftrlcvx.experiments._plots import draw_regret
@@ -34,14 +35,10 @@ def save_figure(
         for rank, share in enumerate(shares):
             rows = np.arange(shown.size) - 0.4 + (rank + 0.5) * height
             right.barh(rows, share[shown], height, color=PALETTE[rank])
-        labels = [_shortened(spell(polytope.labels[at])) for at in shown]
+        labels = [printable(spell(polytope.labels[at]), _LABEL_WIDTH) for at in shown]
         right.set_yticks(range(shown.size), labels)
         for label, at in zip(right.get_yticklabels(), shown, strict=True):
             label.set_fontweight("bold" if best[at] else "normal")
         right.invert_yaxis()
         right.set(xlabel="share of rounds played", title="Most played (best action in bold)")
         right.spines[["top", "right"]].set_visible(False)
-
-
-def _shortened(label: str) -> str:
-    return label if len(label) <= _LABEL_WIDTH else label[: _LABEL_WIDTH - 1] + "…"

@@ -5,29 +5,29 @@ import contextlib
 import inspect
 import pkgutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ftrlcvx import verification
-from ftrlcvx._output._atomic import replacing
+from ftrlcvx._output._atomic import write_text
+from ftrlcvx._output._text import printable
 from ftrlcvx.cli._errors import NO_ANSWER
+from ftrlcvx.cli._options import OUTPUT, Decorator
 from ftrlcvx.cli._output import check_figure, check_output, save_figure
 from ftrlcvx.regularizers import Regularizer
-from ftrlcvx.verification._display import printable
 from polytopes import Polytope
 
 EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": NO_ANSWER}
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
-def _passed_on(name: str, kind: type, text: str) -> Callable[[Callable[..., None]], Any]:
+def _passed_on(name: str, kind: type, text: str) -> Decorator:
     """Return the option for an argument of the library's `verify`, with that one's default."""
     default = inspect.signature(verification.verify).parameters[name].default
     flag = f"--{name.replace('_', '-')}"
-    return click.option(flag, type=kind, default=default, show_default=True, help=text)
+    return click.option(flag, type=kind, default=default, help=text)
 
 
 @click.command()
@@ -36,13 +36,11 @@ def _passed_on(name: str, kind: type, text: str) -> Callable[[Callable[..., None
     "--set",
     "action_set",
     default="MSet(10, 5)",
-    show_default=True,
     help='A built-in set, such as "Hypercube(4)", or MODULE:NAME of your own.',
 )
 @click.option(
     "--regularizer",
     default="Hybrid()",
-    show_default=True,
     help='A built-in one, such as "Hybrid(gamma=0.5)", or MODULE:NAME of your own.',
 )
 @_passed_on("seed", int, "Decides the costs.")
@@ -72,26 +70,22 @@ def verify(
     polytope = _build(action_set, Polytope, "polytopes", "--set")
     psi = _build(regularizer, Regularizer, "ftrlcvx.regularizers", "--regularizer")
     solve = _load_candidate(candidate, polytope, psi)
-    _check_outputs(plot, reproduction, _sources(candidate, action_set, regularizer))
-
-    report = verification.verify(solve, polytope, psi, progress=sys.stderr.isatty(), **options)
-
-    click.echo(report)
-    if reproduction and report.reproduction:
-        with replacing(reproduction) as file:
-            file.write(f"{report.reproduction}\n".encode())
-    if plot:
-        save_figure(report.plot(), plot)
-    sys.exit(EXIT_CODES[report.verdict])
-
-
-def _check_outputs(plot: Path | None, reproduction: Path | None, sources: list[Path]) -> None:
+    sources = _sources(candidate, action_set, regularizer)
     if plot:
         check_figure(plot, sources)
     if reproduction:
         check_output(reproduction, sources)
     if plot and reproduction and plot.resolve() == reproduction.resolve():
         raise ValueError(f"--plot and --reproduction both name {plot}")
+
+    report = verification.verify(solve, polytope, psi, progress=sys.stderr.isatty(), **options)
+
+    click.echo(report)
+    if reproduction and report.reproduction:
+        write_text(reproduction, f"{report.reproduction}\n")
+    if plot:
+        save_figure(report.plot(), plot)
+    sys.exit(EXIT_CODES[report.verdict])
 
 
 def _sources(*texts: str) -> list[Path]:
@@ -107,7 +101,7 @@ def _load_candidate(text: str, polytope: Polytope, regularizer: Regularizer) -> 
             f"{text!r} names no function; for solve in my_solver.py, write my_solver:solve",
             param_hint="MODULE:FUNCTION",
         )
-    with _blamed_on(text, "MODULE:FUNCTION"):
+    with _loading(text, "MODULE:FUNCTION"):
         found = pkgutil.resolve_name(text)
         return found(polytope, regularizer).solve if isinstance(found, type) else found
 
@@ -115,7 +109,7 @@ def _load_candidate(text: str, polytope: Polytope, regularizer: Regularizer) -> 
 def _build(text: str, kind: type, home: str, option: str) -> Any:
     """Evaluate `[MODULE:]NAME[(ARGUMENTS)]`, where the arguments are literals."""
     name, bracket, rest = text.partition("(")
-    with _blamed_on(text, option):
+    with _loading(text, option):
         found = pkgutil.resolve_name(name.strip() if ":" in name else f"{home}:{name.strip()}")
         if not isinstance(found, kind) and callable(found):
             positional, named = _arguments(f"{bracket}{rest}" or "()")
@@ -139,7 +133,7 @@ def _arguments(brackets: str) -> tuple[list[Any], dict[str, Any]]:
 
 
 @contextlib.contextmanager
-def _blamed_on(text: str, parameter: str) -> Iterator[None]:
+def _loading(text: str, parameter: str) -> Iterator[None]:
     """Report whatever the user's module does on import, even an exit, as a bad parameter."""
     try:
         yield

@@ -9,13 +9,16 @@ from functools import partial
 from ftrlcvx._output._progress import progress_bar
 from ftrlcvx.experiments._comparison import Comparison, seed_of_run
 from ftrlcvx.experiments._fingerprint import fingerprints
-from ftrlcvx.experiments._players import Factory, SupportsPlay, check_learner
+from ftrlcvx.experiments._players import Factory, check_learner
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.experiments._simulate import simulate, start_stream
 from ftrlcvx.experiments._store import Store
-from ftrlcvx.experiments._workers import run_jobs
-from ftrlcvx.experiments.environments._environment import Environment, check_environment
+from ftrlcvx.experiments._workers import check_executor, run_jobs
+from ftrlcvx.experiments.environments._environment import Environment
+from polytopes import Polytope
 from polytopes.support import as_count, as_flag
+
+_EXAMPLE = 'such as {"hybrid": lambda seed: FTRL(polytope, seed=seed)}'
 
 
 def compare(
@@ -55,22 +58,24 @@ def compare(
         >>> results.runs["Thompson"][0].best_loss
         -50.0
     """
-    _check_factories(learners)
-    check_environment(environment)
-    _check_executor(executor)
+    if not isinstance(learners, Mapping):
+        raise TypeError(f"learners must map names to factories, {_EXAMPLE}")
+    if not learners:
+        raise ValueError(f"learners is empty: it must map names to factories, {_EXAMPLE}")
+    check_executor(executor)
     horizon = as_count(horizon, "horizon", least=1)
     counts = _run_counts(runs, learners)
     seed = None if seed is None else as_count(seed, "seed")
     progress = as_flag(progress, "progress")
     for name, factory in learners.items():
-        start_stream(environment, _specimen(name, factory).polytope, horizon, seed=0)
+        start_stream(environment, _action_set(name, factory), horizon, seed=0)
 
     store = None if output is None else Store(output)
     if seed is None:
         seed = secrets.randbits(53) if store is None or store.seed is None else store.seed
     finished: dict[str, dict[int, Run]] = {name: {} for name in learners}
     if store is not None:
-        store.admit(fingerprints(learners, environment, horizon), horizon, seed)
+        store.register(fingerprints(learners, environment, horizon), horizon, seed)
         finished = {name: store.read(name, below=count) for name, count in counts.items()}
 
     # Run by run rather than learner by learner, so that an interrupted comparison is balanced.
@@ -104,41 +109,23 @@ def _run(name: str, factory: Factory, environment: Environment, horizon: int, se
         raise
 
 
-def _specimen(name: str, factory: Factory) -> SupportsPlay:
+def _action_set(name: str, factory: Factory) -> Polytope:
     """Build a learner here, so that a mistake shows before any worker starts."""
+    if not isinstance(name, str):
+        raise TypeError(f"a learner's name must be text, not {name!r}")
+    if not callable(factory):
+        raise TypeError(
+            f"learners[{name!r}] must be a factory that builds a learner for each run, "
+            f"{_EXAMPLE}, not {type(factory).__name__}"
+        )
     try:
-        learner = factory(seed=0)
-        check_learner(learner)
+        polytope = check_learner(learner := factory(seed=0))
     except Exception as error:
         error.add_note(f"This came from calling learners[{name!r}] with seed=0.")
         raise
     if learner is factory(seed=0):
         raise ValueError(f"learners[{name!r}] must build a new learner each time it is called")
-    return learner
-
-
-def _check_factories(learners: Mapping[str, Factory]) -> None:
-    example = 'such as {"hybrid": lambda seed: FTRL(polytope, seed=seed)}'
-    if not isinstance(learners, Mapping):
-        raise TypeError(f"learners must map names to factories, {example}")
-    if not learners:
-        raise ValueError(f"learners is empty: it must map names to factories, {example}")
-    for name, factory in learners.items():
-        if not isinstance(name, str):
-            raise TypeError(f"a learner's name must be text, not {name!r}")
-        if not callable(factory):
-            raise TypeError(
-                f"learners[{name!r}] must be a factory that builds a learner for each run, "
-                f"{example}, not {type(factory).__name__}"
-            )
-
-
-def _check_executor(executor: Executor | None) -> None:
-    if not (executor is None or isinstance(executor, Executor)):
-        raise TypeError(
-            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__} "
-            "(for a Dask client, pass client.get_executor())"
-        )
+    return polytope
 
 
 def _run_counts(runs: int | Mapping[str, int], learners: Mapping[str, Factory]) -> dict[str, int]:

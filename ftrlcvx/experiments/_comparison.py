@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from ftrlcvx.experiments._plots import axes_or_new, draw_regret
+from ftrlcvx.experiments._regret import confidence_interval
 from ftrlcvx.experiments._run import Run
-from ftrlcvx.experiments._statistics import confidence_interval, deviation
-from ftrlcvx.experiments._store import read_results
+from ftrlcvx.experiments._store import Store
 from polytopes.support import Indices, Matrix, as_count, as_flag
 
 if TYPE_CHECKING:
@@ -41,8 +41,12 @@ class Comparison:
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Comparison:
         """Read the finished runs in the output folder of `compare`, also of an interrupted one."""
-        runs, seed = read_results(folder)
-        return cls(runs=runs, seed=seed)
+        store = Store(folder)
+        if store.seed is None:
+            raise FileNotFoundError(f"{folder} is not the output of compare: no manifest.json")
+        if not store.names:
+            raise ValueError(f"{folder} holds no finished run yet")
+        return cls(runs={name: store.read(name) for name in store.names}, seed=store.seed)
 
     @property
     def runs(self) -> Mapping[str, Sequence[Run]]:
@@ -62,19 +66,11 @@ class Comparison:
 
         `simulate(factory(seed=seed), environment, horizon, seed=seed)` repeats a row's run.
         """
-        pieces = [
-            pd.DataFrame(
-                {
-                    "learner": name,
-                    "run": number,
-                    "seed": seed_of_run(self.seed, number),
-                    "round": run.rounds,
-                    "regret": run.regret,
-                }
-            )
-            for name, runs in self._runs.items()
-            for number, run in runs.items()
-        ]
+        pieces = []
+        for name, runs in self._runs.items():
+            for number, run in runs.items():
+                keys = {"learner": name, "run": number, "seed": seed_of_run(self.seed, number)}
+                pieces.append(pd.DataFrame(keys | {"round": run.rounds, "regret": run.regret}))
         return pd.concat(pieces, ignore_index=True)
 
     def summary(self, round: int | None = None, *, confidence: float = 0.95) -> pd.DataFrame:
@@ -84,20 +80,16 @@ class Comparison:
             round: One of `rounds`. The default is the horizon.
             confidence: The level of Student's interval for the mean, from `low` to `high`.
         """
-        column = self._column(self.rounds[-1] if round is None else as_count(round, "round"))
+        wanted = self.rounds[-1] if round is None else as_count(round, "round")
+        column = np.abs(self.rounds - wanted).argmin()
+        if (nearest := self.rounds[column]) != wanted:
+            raise ValueError(f"round {wanted} was not recorded: the nearest that was is {nearest}")
         rows = {}
         for name, curves in self._curves().items():
-            regrets = curves[:, [column]]
-            mean, low, high = confidence_interval(regrets, confidence)
-            rows[name] = {
-                "runs": len(regrets),
-                "mean": mean[0],
-                "low": low[0],
-                "high": high[0],
-                "sd": deviation(regrets)[0],
-                "median": np.median(regrets),
-                "max": regrets.max(),
-            }
+            regrets = pd.Series(curves[:, column])
+            mean, low, high = np.ravel(confidence_interval(curves[:, [column]], confidence))
+            rows[name] = {"runs": len(regrets), "mean": mean, "low": low, "high": high}
+            rows[name] |= {"sd": regrets.std(), "median": regrets.median(), "max": regrets.max()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("learner")
 
     def plot(
@@ -126,11 +118,3 @@ class Comparison:
 
     def _curves(self) -> dict[str, Matrix]:
         return {name: np.array([run.regret for run in runs]) for name, runs in self.runs.items()}
-
-    def _column(self, round: int) -> int:
-        column = int(np.abs(self.rounds - round).argmin())
-        if self.rounds[column] != round:
-            raise ValueError(
-                f"round {round} was not recorded: the nearest that was is {self.rounds[column]}"
-            )
-        return column

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ftrlcvx._output._figures import PALETTE, new_figure
-from ftrlcvx.experiments._statistics import confidence_interval
+from ftrlcvx.experiments._regret import confidence_interval
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -53,7 +53,7 @@ def draw_regret(
     *,
     log: bool = False,
     confidence: float = 0.95,
-    legend: bool = True,
+    legend: str | None = "best",
 ) -> None:
     """Draw each named regret curve: one run, or the mean of a row per run with its confidence band.
 
@@ -76,4 +76,4 @@ def draw_regret(
         ax.set_ylim(bottom=positive.min() / 1.5)
     label_axes(ax, "regret")
     if legend:
-        add_legend(ax, lines, list(curves), loc="best")
+        add_legend(ax, lines, list(curves), loc=legend)

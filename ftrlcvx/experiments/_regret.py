@@ -1,11 +1,11 @@
-"""Pseudo-regret: the rounds at which it is recorded, and the sums that it comes from."""
+"""Pseudo-regret: when it is recorded, the sums that it comes from, and its confidence interval."""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import entr
+from scipy.special import entr, stdtrit
 
 from ftrlcvx.experiments.environments._noise import distinct_rows
-from polytopes.support import Indices, Matrix, Vector
+from polytopes.support import Indices, Matrix, Vector, as_real
 
 # Enough points for a curve to look smooth, on a linear axis and on a logarithmic one.
 _LINEAR_POINTS = 100
@@ -58,3 +58,13 @@ def lemma_terms(marginals: Matrix, rounds: NDArray[np.integer]) -> Vector:
     """Return t^(-1/2) sum_i min(sqrt(x_i), (1 - x_i)(1 + log(1 / (1 - x_i)))) for each round t."""
     rest = np.maximum(1 - marginals, 0)
     return np.minimum(np.sqrt(marginals), rest + entr(rest)).sum(axis=1) / np.sqrt(rounds)
+
+
+def confidence_interval(samples: Matrix, confidence: float) -> tuple[Vector, Vector, Vector]:
+    """Return each column's mean, and the two ends of Student's interval for it."""
+    if not 0 < as_real(confidence, "confidence") < 1:
+        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence}")
+    count = len(samples)
+    mean, deviation = samples.mean(axis=0), samples.std(axis=0, ddof=1) if count > 1 else np.nan
+    reach = stdtrit(count - 1, (1 + confidence) / 2) * deviation / np.sqrt(count)
+    return mean, mean - reach, mean + reach

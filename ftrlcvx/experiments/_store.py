@@ -7,14 +7,14 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from ftrlcvx._output._atomic import replacing
+from ftrlcvx._output._atomic import write_text
 from ftrlcvx._release import RELEASE
 from ftrlcvx.experiments._fingerprint import Fingerprint
 from ftrlcvx.experiments._regret import recorded_rounds
@@ -24,15 +24,12 @@ from polytopes.support import as_array, as_count, as_real, as_vector
 _VERSION = 1
 _MANIFEST_FORMAT = "ftrlcvx-comparison"
 _RUN_FORMAT = "ftrlcvx-run"
-_SHARED_SETTINGS = {
-    "horizon": "horizon",
-    "seed": "seed",
-    "rounds": "grid of recorded rounds",
-}
+
+_Fingerprints: TypeAlias = Mapping[str, Fingerprint]
 
 
 class Store:
-    """A folder of results. Nothing is written until `admit` accepts an experiment."""
+    """A folder of results. Nothing is written until `register` accepts an experiment."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = Path(folder)
@@ -52,7 +49,7 @@ class Store:
         """The learners that have a finished run."""
         return [name for name in self._manifest.get("learners", ()) if self._files(name)]
 
-    def admit(self, learners: Mapping[str, Fingerprint], horizon: int, seed: int) -> None:
+    def register(self, learners: _Fingerprints, horizon: int, seed: int) -> None:
         """Enter an experiment in the manifest, unless its runs would mix with another's."""
         manifest: dict[str, Any] = {
             "written_by": RELEASE,
@@ -63,9 +60,7 @@ class Store:
         entries = {name: self._manifest["learners"][name] for name in self.names}
         if entries:
             stored = {name: _fingerprint(entry) for name, entry in entries.items()}
-            self._refuse_other_settings(manifest)
-            self._refuse_other_problem(learners.values(), stored.values())
-            self._refuse_other_learners(learners, stored)
+            self._refuse_changes(manifest, learners, stored)
         # A stored entry stays as it is, since its runs carry its digest.
         for name, fingerprint in learners.items():
             entries.setdefault(name, _entry(fingerprint, horizon, seed))
@@ -115,52 +110,33 @@ class Store:
     def _settings(self, name: str) -> str:
         return str(self._manifest["learners"][name]["settings"])
 
-    def _refuse_other_settings(self, manifest: Mapping[str, Any]) -> None:
-        for key, words in _SHARED_SETTINGS.items():
-            before, now = self._manifest[key], manifest[key]
-            if before != now:
-                values = f" ({before}, not {now})" if isinstance(now, int) else ""
-                raise self._refusal(f"another {words}{values}")
-
-    def _refuse_other_problem(
-        self, learners: Collection[Fingerprint], stored: Collection[Fingerprint]
+    def _refuse_changes(
+        self, manifest: Mapping[str, Any], learners: _Fingerprints, stored: _Fingerprints
     ) -> None:
-        environments = {old.set: old.environment for old in stored}
-        comparable = [new for new in learners if new.set in environments]
+        def refuse(difference: str, remedies: str = "") -> NoReturn:
+            raise ValueError(
+                f"{self._folder} holds results for another {difference}: "
+                f"{remedies}use a new output folder"
+            )
+
+        for key in ("horizon", "seed"):
+            if self._manifest[key] != manifest[key]:
+                refuse(f"{key} ({self._manifest[key]}, not {manifest[key]})")
+        if self._manifest["rounds"] != manifest["rounds"]:
+            refuse("grid of recorded rounds")
+        environments = {old.set: old.environment for old in stored.values()}
+        comparable = [new for new in learners.values() if new.set in environments]
         if not comparable:
-            raise self._refusal("another action set")
+            refuse("action set")
         if any(new.environment != environments[new.set] for new in comparable):
-            raise self._refusal("another environment, or one that does not draw from rng alone")
-
-    def _refuse_other_learners(
-        self, learners: Mapping[str, Fingerprint], stored: Mapping[str, Fingerprint]
-    ) -> None:
+            refuse("environment, or one that does not draw from rng alone")
         for name, new in learners.items():
             old = stored.get(name, new)
             remedies = f"rename the learner, delete its runs (runs/{_stem(name)}-*.json), or "
             if new.set != old.set:
-                raise self._refusal(f"another action set under the name {name!r}", remedies)
-            if changes := new.changes(old):
-                raise self._refusal(
-                    f"another learner under the name {name!r}, which differs in its "
-                    + " and ".join(changes),
-                    remedies,
-                )
-
-    def _refusal(self, difference: str, remedies: str = "") -> ValueError:
-        return ValueError(
-            f"{self._folder} holds results for {difference}: {remedies}use a new output folder"
-        )
-
-
-def read_results(folder: str | os.PathLike[str]) -> tuple[dict[str, dict[int, Run]], int]:
-    """Return a folder's finished runs, by learner and number, and its seed."""
-    store = Store(folder)
-    if store.seed is None:
-        raise FileNotFoundError(f"{folder} is not the output of compare: it has no manifest.json")
-    if not store.names:
-        raise ValueError(f"{folder} holds no finished run yet")
-    return {name: store.read(name) for name in store.names}, store.seed
+                refuse(f"action set under the name {name!r}", remedies)
+            if changes := " and ".join(new.changes(old)):
+                refuse(f"learner under the name {name!r}, which differs in its {changes}", remedies)
 
 
 def _entry(fingerprint: Fingerprint, horizon: int, seed: int) -> dict[str, Any]:
@@ -184,7 +160,7 @@ def _fingerprint(entry: Mapping[str, Any]) -> Fingerprint:
 
 
 def _stem(text: str) -> str:
-    """Stand in for any text in a file's name, on any file system."""
+    """Return a digest of any text that is a valid file name on every system."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
@@ -197,13 +173,8 @@ def _checked_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
         name: {**entry, "dim": _fingerprint(entry).dim, "settings": entry["settings"]}
         for name, entry in dict(manifest["learners"]).items()
     }
-    return {
-        "written_by": manifest["written_by"],
-        "horizon": horizon,
-        "seed": as_count(manifest["seed"], "seed"),
-        "rounds": rounds,
-        "learners": learners,
-    }
+    seed = as_count(manifest["seed"], "seed")
+    return {"horizon": horizon, "seed": seed, "rounds": rounds, "learners": learners}
 
 
 @contextmanager
@@ -223,5 +194,4 @@ def _opened(path: Path, kind: str) -> Iterator[dict[str, Any]]:
 
 def _write(path: Path, kind: str, record: Mapping[str, Any]) -> None:
     text = json.dumps({"format": kind, "version": _VERSION, **record}, allow_nan=False)
-    with replacing(path) as file:
-        file.write(f"{text}\n".encode())
+    write_text(path, f"{text}\n")

@@ -52,3 +52,12 @@ def _on_one_thread(job: Callable[[], _Result]) -> _Result:
     """Keep BLAS to one thread: the cores are taken, and its sums depend on its thread count."""
     with threadpool_limits(1):
         return job()
+
+
+def check_executor(executor: Executor | None) -> None:
+    """Refuse what is not an executor."""
+    if not (executor is None or isinstance(executor, Executor)):
+        raise TypeError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__} "
+            "(for a Dask client, pass client.get_executor())"
+        )

@@ -1,11 +1,10 @@
 """Holding your own solver or sampler against the exact ones."""
 
-from ftrlcvx.verification._findings import Check, Finding
-from ftrlcvx.verification._outcome import assert_passed
+from ftrlcvx.verification._display import assert_passed
+from ftrlcvx.verification._records import Check, Finding, Tolerances
 from ftrlcvx.verification._report import Report
 from ftrlcvx.verification._sampler import verify_sampler
 from ftrlcvx.verification._sampler_report import SamplerCheck, SamplerReport
-from ftrlcvx.verification._tolerances import Tolerances
 from ftrlcvx.verification._verify import verify
 
 __all__ = [

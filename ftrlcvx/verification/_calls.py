@@ -1,24 +1,22 @@
-"""Calling a user's function without trusting anything about it."""
+"""Calling a user's function without trusting it, and reading the inputs they want tried."""
 
 import reprlib
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ftrlcvx.solvers import Solution
-from ftrlcvx.verification._findings import Finding
+from ftrlcvx.verification._records import Finding
 from polytopes import Polytope
 from polytopes.interface import per_coordinate
-from polytopes.support import Vector, frozen
+from polytopes.support import Vector, frozen, rows_by_label
 
 
-@dataclass(frozen=True, eq=False)
-class Reply:
+class Reply(NamedTuple):
     """What one call gave: our own copy of a finite vector, or else a finding."""
 
     x: Vector | None
@@ -34,13 +32,10 @@ class Caller:
             raise TypeError(
                 f"{name} must be a function or a bound method, not {reprlib.repr(function)}"
             )
-        self._function = function
-        self._name = name
-        self._polytope = polytope
-        self._last_result: Any = None
-        self._last_x: Vector | None = None
-        self._changes_argument = False
-        self._reuses_result = False
+        self._function, self._name, self._polytope = function, name, polytope
+        self._last: Any = None  # The previous result, and our copy of it.
+        self._last_x: Any = None
+        self.side_effects: dict[str, None] = {}  # Sentences, as an ordered set.
 
     def __call__(self, vector: Vector, *others: Any) -> Reply:
         argument = vector.copy()
@@ -61,25 +56,15 @@ class Caller:
         except Exception as error:  # Converting a foreign array runs foreign code.
             return Reply(None, Finding(kind="malformed", message=str(error)), seconds)
 
-        self._changes_argument |= not np.array_equal(argument, vector)
-        if isinstance(self._last_result, np.ndarray) and self._last_x is not None:
-            self._reuses_result |= not np.array_equal(self._last_result, self._last_x)
-        self._last_result, self._last_x = result, x
+        if not np.array_equal(argument, vector):
+            self._note("changes its argument in place. It was given copies here.")
+        if isinstance(self._last, np.ndarray) and not np.array_equal(self._last, self._last_x):
+            self._note("overwrites the array that it returned before. Its answers were copied.")
+        self._last, self._last_x = result, x
         return Reply(x, None, seconds)
 
-    def side_effects(self) -> list[str]:
-        """Return a sentence on each habit that is no error here but may be one in other code."""
-        sentences = []
-        if self._changes_argument:
-            sentences.append(
-                f"The {self._name} changes its argument in place. It was given copies here."
-            )
-        if self._reuses_result:
-            sentences.append(
-                f"The {self._name} overwrites the array that it returned before. "
-                "Its answers were copied here."
-            )
-        return sentences
+    def _note(self, side_effect: str) -> None:
+        self.side_effects[f"The {self._name} {side_effect}"] = None
 
 
 def _explain(error: BaseException) -> str:
@@ -88,3 +73,15 @@ def _explain(error: BaseException) -> str:
     if not frames:
         return summary
     return f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}: {summary}"
+
+
+def as_rows(table: Any, polytope: Polytope, name: str) -> list[Vector]:
+    """Return one or more new vectors. A frame, or a row that has labels, is read by label."""
+    if not (isinstance(table, list | tuple) and any(hasattr(row, "keys") for row in table)):
+        table = rows_by_label(table, polytope.labels, name)
+        if table.ndim != 2 or not len(table):
+            raise ValueError(
+                f"{name} must hold one or more rows of {polytope.dim} numbers, "
+                f"but its shape is {table.shape}"
+            )
+    return [per_coordinate(polytope, row, f"{name}[{index}]") for index, row in enumerate(table)]

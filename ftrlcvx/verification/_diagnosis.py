@@ -9,15 +9,15 @@ import numpy as np
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._standard import Standard, Terms, terms_of
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
-from ftrlcvx.verification._findings import Check
+from ftrlcvx.verification._records import Check
 from polytopes import Polytope
 from polytopes.support import Vector
 
 # A pattern counts once this many different answers show it, in numbers that agree this closely.
-WITNESSES = 5
+LEAST_CASES = 5
 AGREEMENT = 1e-3
 # Closer to 1 than this, a float x keeps too few digits of 1 - x to give psi'(x).
-LEAST_REST = 1e-9
+CLOSEST_TO_ONE = 1e-9
 # The usual default tolerances of general solvers, all absolute, leave errors below this.
 ABSOLUTE_STOP = 1e-3
 
@@ -32,7 +32,7 @@ TERM_NAMES = {
 _Slope: TypeAlias = Callable[[Vector, Vector], Vector]
 
 
-class _Miss(NamedTuple):
+class _WrongAnswer(NamedTuple):
     """An inaccurate answer and the exact one, on the coordinates that are not fixed."""
 
     x: Vector
@@ -53,18 +53,18 @@ def diagnose(checks: Sequence[Check], polytope: Polytope, regularizer: Regulariz
         if check.x.tobytes() not in right:  # A stale answer says nothing about the method.
             # The nearly equal steps of a late run would agree on anything, so they count once.
             rough = np.log(np.maximum(check.exact, NEGLIGIBLE)).round(1) + 0.0
-            distinct[rough.tobytes()] = _Miss(
+            distinct[rough.tobytes()] = _WrongAnswer(
                 check.x[free], check.exact[free], "infeasible" in kinds
             )
     misses = list(distinct.values())
-    if len(misses) < WITNESSES or not free.any():
+    if len(misses) < LEAST_CASES or not free.any():
         return []
     with np.errstate(all="ignore"):
         cause = _wrong_formula(misses, regularizer) or _floor(misses) or _early_stop(misses)
     return [cause] if cause else []
 
 
-def _wrong_formula(misses: Sequence[_Miss], regularizer: Regularizer) -> str | None:
+def _wrong_formula(misses: Sequence[_WrongAnswer], regularizer: Regularizer) -> str | None:
     """Test whether the answers are exact for a slope psi' + a f, with one a for all of them.
 
     If x and the exact answer lie on one face, their difference d is orthogonal to both gradients.
@@ -74,21 +74,21 @@ def _wrong_formula(misses: Sequence[_Miss], regularizer: Regularizer) -> str | N
     pairs = [
         (x, exact)
         for x, exact, infeasible in misses
-        if not infeasible and np.min([x, exact]) > 0 and np.max([x, exact]) < 1 - LEAST_REST
+        if not infeasible and np.min([x, exact]) > 0 and np.max([x, exact]) < 1 - CLOSEST_TO_ONE
     ]
-    for term, sentence in _suspects(regularizer):
+    for term, sentence in _possible_slips(regularizer):
         amounts = [
             np.sum((slope(exact, 1 - exact) - slope(x, 1 - x)) * (x - exact))
             / np.sum(term(x, 1 - x) * (x - exact))
             for x, exact in pairs
         ]
-        amount = _consensus(amounts)
+        amount = _majority_value(amounts)
         if amount is not None:
             return f"A wrong formula: the answers would be right if {sentence(amount)}"
     return None
 
 
-def _suspects(regularizer: Regularizer) -> Iterator[tuple[_Slope, Callable[[float], str]]]:
+def _possible_slips(regularizer: Regularizer) -> Iterator[tuple[_Slope, Callable[[float], str]]]:
     """Yield each f that a slip might add to psi', with the words for a times that slip."""
     yield (
         lambda x, rest: np.ones_like(x),
@@ -109,8 +109,8 @@ def _wrong_weight(name: str, weight: float, amount: float) -> str:
     return f"the term {name} had the weight {weight + amount:.6g}, not {weight:.6g}."
 
 
-def _floor(misses: Sequence[_Miss]) -> str | None:
-    floor = _consensus([x.min() for x, exact, _ in misses if x.min() > 2 * exact.min()])
+def _floor(misses: Sequence[_WrongAnswer]) -> str | None:
+    floor = _majority_value([x.min() for x, exact, _ in misses if x.min() > 2 * exact.min()])
     if floor is None or min(miss.x.min() for miss in misses) < floor / 2:
         return None
     return (
@@ -119,7 +119,7 @@ def _floor(misses: Sequence[_Miss]) -> str | None:
     )
 
 
-def _early_stop(misses: Sequence[_Miss]) -> str | None:
+def _early_stop(misses: Sequence[_WrongAnswer]) -> str | None:
     if 2 * sum(miss.infeasible for miss in misses) > len(misses):
         return (
             "Too few iterations, a loose stopping rule or a constraint left out: most wrong "
@@ -134,10 +134,10 @@ def _early_stop(misses: Sequence[_Miss]) -> str | None:
     return None
 
 
-def _consensus(values: Sequence[float]) -> float | None:
+def _majority_value(values: Sequence[float]) -> float | None:
     """Return the value that more than half agree on, if there is one."""
-    if len(values) < WITNESSES:
+    if len(values) < LEAST_CASES:
         return None
     middle = float(np.sort(values)[len(values) // 2])
     agreeing = np.count_nonzero(abs(np.divide(values, middle) - 1) < AGREEMENT)
-    return middle if agreeing >= WITNESSES and 2 * agreeing > len(values) else None
+    return middle if agreeing >= LEAST_CASES and 2 * agreeing > len(values) else None

@@ -14,8 +14,7 @@ class Feasibility:
     """Measures violations, each with words for it. They are NaN where measuring fails."""
 
     def __init__(self, polytope: Polytope, allowed: float) -> None:
-        self._polytope = polytope
-        self._allowed = allowed
+        self._polytope, self._allowed = polytope, allowed
         self._mixture: Mixture | None = None
 
     def violation(self, x: Vector, exact: Vector | None) -> tuple[float, str]:

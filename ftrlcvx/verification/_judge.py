@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -10,20 +11,17 @@ from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE, relative_error
 from ftrlcvx.solvers._tolerances import ROUNDING
 from ftrlcvx.verification._calls import Reply
 from ftrlcvx.verification._feasibility import Feasibility
-from ftrlcvx.verification._findings import Check, Finding
-from ftrlcvx.verification._tolerances import Tolerances
+from ftrlcvx.verification._records import MEASURES, Check, Finding, Kind, Tolerances
 from ftrlcvx.verification._trials import Trial
 from polytopes import Polytope
 from polytopes.support import Vector
 
 
 class Judge:
-    """Compares answers with the exact ones, and knows what it cannot tell."""
+    """Compares answers with the exact ones, and says what it could not judge."""
 
     def __init__(self, polytope: Polytope, regularizer: Regularizer, allowed: Tolerances) -> None:
-        self._polytope = polytope
-        self._regularizer = regularizer
-        self._allowed = allowed
+        self._polytope, self._regularizer, self._allowed = polytope, regularizer, allowed
         self._feasibility = Feasibility(polytope, allowed.max_violation)
         lower, upper = polytope.bounds
         self._free = lower < upper
@@ -32,31 +30,25 @@ class Judge:
         """Measure a reply in each way that its trial allows."""
         x, solution, allowed = reply.x, trial.solution, self._allowed
         exact = None if solution is None else solution.x
-        error = outside = excess = math.nan
-        findings = [reply.finding] if reply.finding else []
-
+        error = violation = excess = (math.nan, "")  # Each is a size and a description.
         with np.errstate(all="ignore"):  # An answer can be as wild as 1e308.
-            if x is not None and solution is not None and solution.refined:
-                error, where = self._error(trial.cost, x, solution.x)
-                if error > allowed.max_error:
-                    findings.append(Finding(kind="inaccurate", message=where))
             if x is not None:
-                outside, where = self._feasibility.violation(x, exact)
-                if outside > allowed.max_violation:
-                    findings.append(Finding(kind="infeasible", message=where))
-            if x is not None and exact is not None:
-                excess, where = self._excess(trial.cost, x, exact)
-                if excess > allowed.max_excess:
-                    findings.append(Finding(kind="suboptimal", message=where))
-
+                violation = self._feasibility.violation(x, exact)
+            if x is not None and solution is not None:
+                excess = self._excess(trial.cost, x, solution.x)
+                error = self._error(trial.cost, x, solution.x) if solution.refined else error
+        findings = [reply.finding] if reply.finding else []
+        for kind, (size, text) in zip(MEASURES, (error, violation, excess), strict=True):
+            if size > getattr(allowed, f"max_{MEASURES[kind]}"):
+                findings.append(Finding(kind=cast(Kind, kind), message=text))
         return Check(
             family=trial.family,
             cost=trial.cost,
             x=x,
             exact=exact,
-            error=error,
-            violation=outside,
-            excess=excess,
+            error=error[0],
+            violation=violation[0],
+            excess=excess[0],
             findings=tuple(findings),
             seconds=reply.seconds,
             exact_seconds=trial.seconds,
@@ -84,21 +76,15 @@ class Judge:
             doubts.append("The feasibility of some answers: projecting them onto the set failed.")
         return doubts
 
-    def notes(self) -> list[str]:
-        """Return remarks on the tolerances."""
-        if self._allowed.max_error >= ACCURACY:
-            return []
-        return [f"The exact solver promises {ACCURACY:g}: a smaller error may be its own."]
-
     def _error(self, cost: Vector, x: Vector, exact: Vector) -> tuple[float, str]:
         errors = relative_error(x, exact)
         errors[np.maximum(abs(x), exact) <= self._allowed.negligible] = 0
         # Where psi is nearly flat, as a square is at 0, rounding the cost alone moves x by more
         # than ACCURACY. An x that is exact for such a neighbouring cost is right.
-        doubtful = np.flatnonzero((errors > ACCURACY) & self._free & (x >= 0) & (x <= 1))
-        if doubtful.size:
-            shift = self._slope(x[doubtful]) - self._slope(exact[doubtful])
-            errors[doubtful[abs(shift) <= ROUNDING * abs(cost).max()]] = 0
+        suspect = np.flatnonzero((errors > ACCURACY) & self._free & (x >= 0) & (x <= 1))
+        if suspect.size:
+            shift = self._slope(x[suspect]) - self._slope(exact[suspect])
+            errors[suspect[abs(shift) <= ROUNDING * abs(cost).max()]] = 0
         i = errors.argmax()
         size = f"a relative error of {errors[i]:.2g}" if exact[i] else "so no probability at all"
         return float(errors[i]), (
@@ -110,11 +96,8 @@ class Judge:
         """Fixed coordinates are left out, and x is clipped into the domain of psi."""
         if not self._free.any():
             return 0.0, ""
-        cost, (x, x_rest), (exact, rest) = (
-            cost[self._free],
-            interior(x[self._free]),
-            interior(exact[self._free]),
-        )
+        cost = cost[self._free]
+        (x, x_rest), (exact, rest) = interior(x[self._free]), interior(exact[self._free])
         psi = self._regularizer.value(exact, rest)
         rise = float(np.sum(cost * (x - exact) + (self._regularizer.value(x, x_rest) - psi)))
         excess = rise / float(1 + abs(cost) @ exact + abs(psi).sum())

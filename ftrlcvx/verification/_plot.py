@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from ftrlcvx._output._figures import BLACK, PALETTE, VERMILION, new_figure
-from ftrlcvx.verification._findings import Check
+from ftrlcvx.verification._records import Check
 
-# Errors beyond these are drawn on them: below lies rounding, and a log axis has no place for 0.
+# Errors are clipped to this range: smaller ones are rounding, and a log axis cannot show 0.
 LEAST_ERROR = 1e-16
 GREATEST_ERROR = 1e16
 # There are eight families of costs, so grey joins the palette. Each has its own marker too.
@@ -35,21 +36,13 @@ def plot_errors(checks: Sequence[Check], max_error: float, title: str) -> Figure
     # Calls without an error to show stand on the frame, so that they are not overlooked.
     unanswered = [check.size for check in checks if check.x is None]
     unjudged = [check.size for check in checks if check.x is not None and math.isnan(check.error)]
+    on_frame: Any = {"markersize": 9, "transform": axes.get_xaxis_transform(), "clip_on": False}
     for sizes, height, marker, colour, label in (
         (unanswered, 1, "x", VERMILION, "no usable answer"),
         (unjudged, 0, "|", BLACK, "no exact answer"),
     ):
         if sizes:
-            axes.plot(
-                sizes,
-                [height] * len(sizes),
-                marker,
-                color=colour,
-                markersize=9,
-                label=label,
-                transform=axes.get_xaxis_transform(),
-                clip_on=False,
-            )
+            axes.plot(sizes, [height] * len(sizes), marker, color=colour, label=label, **on_frame)
 
     if 0 < max_error < math.inf:
         axes.axhline(max_error, color="0.3", linestyle="--", label=f"allowed: {max_error:g}")

@@ -7,19 +7,23 @@ import numpy as np
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE
 from ftrlcvx.verification._calls import Caller
 from ftrlcvx.verification._display import literal
-from ftrlcvx.verification._findings import Check
+from ftrlcvx.verification._records import Check
+from ftrlcvx.verification._report import severity
 
-# A rerun must bring an answer back this closely: above the rounding that a converged warm start
+# A rerun must repeat an answer this closely: above the rounding that a converged warm start
 # leaves, and well below an error that counts.
 SAME_ANSWER = 1e-9
 # An answer that varies by less than this share of its error does not owe the error to its history.
 SAME_FAULT = 1e-3
 
 
-def reproduce(caller: Caller, checks: Sequence[Check], index: int) -> tuple[str, list[str]]:
-    """Return source code that reruns a call, and sentences on the earlier calls it needs."""
+def reproduce(caller: Caller, checks: Sequence[Check]) -> tuple[str | None, list[str]]:
+    """Return code that reruns the worst call, and sentences on the earlier calls it needs."""
+    index = checks.index(max(checks, key=severity))
+    if not checks[index].findings:
+        return None, []
     calls, sentences = [index], []
-    source = _stale_source(checks, index)
+    source = _call_with_same_answer(checks, index)
     if source is not None:
         calls = [source, index]
     # Different costs often round to one vertex, so that is no sign of a cache.
@@ -54,7 +58,7 @@ def _source_code(run: Sequence[Check], index: int) -> str:
     return "\n".join(lines)
 
 
-def _stale_source(checks: Sequence[Check], index: int) -> int | None:
+def _call_with_same_answer(checks: Sequence[Check], index: int) -> int | None:
     """Return an earlier call whose right answer came back, bit for bit, at this one."""
     x = checks[index].x
     for earlier, check in enumerate(checks[:index]):
@@ -85,12 +89,12 @@ def _with_history(caller: Caller, checks: Sequence[Check], calls: list[int]) -> 
     for power in range(len(starts).bit_length()):
         stretch = sorted({*calls, *range(starts[2**power - 1], index)})
         run = [checks[call] for call in stretch]
-        if all(_ends_alike(caller, [other, *run]) for other in unrelated):
+        if all(_gives_same_ending(caller, [other, *run]) for other in unrelated):
             return stretch
     return list(range(index + 1))
 
 
-def _ends_alike(caller: Caller, run: Sequence[Check]) -> bool:
+def _gives_same_ending(caller: Caller, run: Sequence[Check]) -> bool:
     # Two answers must come back, or a candidate that is by now broken for good would pass.
     return all([_repeats(caller, check, SAME_ANSWER) for check in run][-2:])
 

@@ -1,31 +1,30 @@
 """The report on a candidate solver."""
 
 import math
-import statistics
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from ftrlcvx.verification._display import Page, printable
-from ftrlcvx.verification._findings import Check, Finding
-from ftrlcvx.verification._outcome import PagedOutcome
-from ftrlcvx.verification._tolerances import Tolerances
+import numpy as np
+
+from ftrlcvx._output._text import printable
+from ftrlcvx.verification._display import PagedReport
+from ftrlcvx.verification._records import MEASURES, Check, Tolerances
 from polytopes.support.reports import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MEASURES = {"inaccurate": "error", "infeasible": "violation", "suboptimal": "excess"}
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Report(PagedOutcome):
+class Report(PagedReport):
     """What `verify` found. Print it, or leave it at the end of a notebook cell.
 
     Attributes:
         subject: The action set and the regularizer.
+        findings: Everything that was wrong, in the order of the calls.
         checks: Every call of the candidate, in order.
         tolerances: What was allowed.
         causes: What the pattern of the wrong answers says about their cause.
@@ -34,30 +33,20 @@ class Report(PagedOutcome):
         reproduction: Python source that reruns the worst case, or None if nothing was wrong.
     """
 
-    subject: str
     checks: tuple[Check, ...]
     tolerances: Tolerances
     causes: tuple[str, ...]
     doubts: tuple[str, ...]
-    notes: tuple[str, ...]
-    reproduction: str | None
 
     @property
     def verdict(self) -> Verdict:
         """One of "passed", "failed" and, if there are doubts but no findings, "inconclusive"."""
-        if self.findings:
-            return "failed"
-        return "inconclusive" if self.doubts else "passed"
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """Everything that was wrong, in the order of the calls."""
-        return tuple(finding for check in self.checks for finding in check.findings)
+        return "inconclusive" if self.doubts and not self.findings else super().verdict
 
     @property
     def worst(self) -> Check:
         """The first call without a usable answer, or else the one that was furthest off."""
-        return self.checks[worst_index(self.checks)]
+        return max(self.checks, key=severity)
 
     @property
     def speedup(self) -> float:
@@ -72,34 +61,25 @@ class Report(PagedOutcome):
         title = textwrap.shorten(printable(f"{self.verdict.upper()}: {self.subject}"), 80)
         return plot_errors(self.checks, self.tolerances.max_error, title)
 
-    def _page(self) -> Page:
+    def _contents(self) -> tuple[str, list[list[str]], dict[str, Sequence[str]]]:
         wrong, calls = sum(bool(check.findings) for check in self.checks), len(self.checks)
-        return Page(
-            self.verdict,
-            f"faults found in {wrong or 'none'} of {calls} answers, on {self.subject}.",
-            self._table(),
-            {
-                "Findings": self._summaries(),
-                "Likely cause": self.causes,
-                "Could not be judged": self.doubts,
-                "Notes": [*self._speed(), *self.notes],
-            },
-            self.reproduction,
-        )
+        sections = {
+            "Findings": self._summaries(),
+            "Likely cause": self.causes,
+            "Could not be judged": self.doubts,
+            "Notes": [*self._speed(), *self.notes],
+        }
+        headline = f"faults found in {wrong or 'none'} of {calls} answers, on {self.subject}."
+        return headline, self._table(), sections
 
     def _table(self) -> list[list[str]]:
         rows = [["costs", "calls", "wrong", *MEASURES.values(), "time", "exact time"]]
         for family in dict.fromkeys(check.family for check in self.checks):
             checks = [check for check in self.checks if check.family == family]
-            rows.append(
-                [
-                    family,
-                    str(len(checks)),
-                    str(sum(bool(check.findings) for check in checks)),
-                    *(_largest(map(attrgetter(name), checks)) for name in MEASURES.values()),
-                    *map(_duration, _median_times(checks)),
-                ]
-            )
+            wrong = sum(bool(check.findings) for check in checks)
+            largest = [_largest(map(attrgetter(name), checks)) for name in MEASURES.values()]
+            times = map(_duration, _median_times(checks))
+            rows.append([family, str(len(checks)), str(wrong), *largest, *times])
         allowed = self.tolerances
         limits = (allowed.max_error, allowed.max_violation, allowed.max_excess)
         return [*rows, ["allowed", "", "", *(f"{limit:.1e}" for limit in limits), "", ""]]
@@ -133,26 +113,18 @@ class Report(PagedOutcome):
         ]
 
 
-def worst_index(checks: Sequence[Check]) -> int:
-    """Return the position of the worst check, and among equals the first."""
-
-    def severity(index: int) -> tuple[bool, bool, float]:
-        check = checks[index]
-        distance = next((d for d in (check.error, check.violation) if not math.isnan(d)), 0.0)
-        return check.x is None, bool(check.findings), distance
-
-    return max(range(len(checks)), key=severity)
+def severity(check: Check) -> tuple[bool, bool, float]:
+    """Return the key by which the worst check sorts last."""
+    distance = next((d for d in (check.error, check.violation) if not math.isnan(d)), 0.0)
+    return check.x is None, bool(check.findings), distance
 
 
 def _median_times(checks: Sequence[Check]) -> tuple[float, float]:
     """Return the candidate's and the exact solver's. A median leaves compilation out."""
     answered = [check for check in checks if check.x is not None and check.exact is not None]
-    if not answered:
-        return math.nan, math.nan
-    return (
-        statistics.median(check.seconds for check in answered),
-        statistics.median(check.exact_seconds for check in answered),
-    )
+    times = [(check.seconds, check.exact_seconds) for check in answered]
+    candidate, exact = np.median(times or [(math.nan, math.nan)], axis=0).tolist()
+    return candidate, exact
 
 
 def _largest(values: Iterable[float]) -> str:

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ftrlcvx.solvers import ExactSolver
-from ftrlcvx.verification._calls import Caller
-from ftrlcvx.verification._findings import Finding
-from ftrlcvx.verification._inputs import as_rows
-from ftrlcvx.verification._sampler_report import SamplerCheck, SamplerReport
+from ftrlcvx.verification._calls import Caller, as_rows
+from ftrlcvx.verification._records import Finding
+from ftrlcvx.verification._sampler_report import SamplerCheck, SamplerReport, source_code
 from polytopes import Polytope
 from polytopes.interface import as_polytope, best_action, is_action
 from polytopes.support import Seed, Vector, as_count, as_generator, as_real, frozen
-from polytopes.support.binomial import accepted_counts, misfit
+from polytopes.support.binomial import accepted_counts, bias
 
 # Distinct draws whose membership is remembered, since asking may take an integer program.
 REMEMBERED_ACTIONS = 4096
@@ -71,19 +70,20 @@ def verify_sampler(
     for name, x in named.items():
         own_seed = int(rng.integers(2**63))
         counts, taken, finding = _draw(caller, x, as_generator(own_seed), draws, is_member)
+        if not finding and (message := bias(counts, draws, x, level, polytope.labels)):
+            finding = Finding(kind="biased", message=message)
+        x, counts = frozen(x), frozen(counts)
         checks.append(
-            SamplerCheck(
-                name=name,
-                x=frozen(x),
-                seed=own_seed,
-                draws=taken,
-                counts=frozen(counts),
-                finding=finding or _bias(polytope, x, counts, draws, level),
-            )
+            SamplerCheck(name=name, x=x, seed=own_seed, draws=taken, counts=counts, finding=finding)
         )
-    notes = (_sensitivity(draws, level), *caller.side_effects())
+    failed = [(check, check.finding) for check in checks if check.finding]
     return SamplerReport(
-        subject=repr(polytope), checks=tuple(checks), false_alarm=false_alarm, notes=notes
+        subject=repr(polytope),
+        findings=tuple(finding for _, finding in failed),
+        checks=tuple(checks),
+        false_alarm=false_alarm,
+        notes=(_sensitivity(draws, level), *caller.side_effects),
+        reproduction=source_code(*failed[0]) if failed else None,
     )
 
 
@@ -120,8 +120,7 @@ def _draw(
         if reply.x is None:
             return counts, taken, reply.finding
         ones = reply.x == 1
-        if (reply.x != ones).any():
-            index = (reply.x != ones).argmax()
+        for index in np.flatnonzero(reply.x != ones):
             message = f"entry {index} is {reply.x[index]}, not 0 or 1"
             return counts, taken, Finding(kind="not an action", message=message)
         if not is_member(np.packbits(ones).tobytes()):
@@ -131,19 +130,9 @@ def _draw(
     return counts, draws, None
 
 
-def _bias(
-    polytope: Polytope, x: Vector, counts: Vector, draws: int, level: float
-) -> Finding | None:
-    found = misfit(counts, draws, x, level)
-    if found is None:
-        return None
-    i, words = found
-    return Finding(kind="biased", message=f"coordinate {polytope.labels[i]!r} {words}")
-
-
 def _sensitivity(draws: int, level: float) -> str:
-    least, most = accepted_counts(draws, np.array([0.5, 1e-8]), level)
+    (least, most), (_, rare) = (accepted_counts(draws, x, level) for x in (0.5, 1e-8))
     return (
-        f"A small bias goes unseen: for x = 0.5 any frequency from {least[0] / draws:.3f} "
-        f"to {most[0] / draws:.3f} passes, and for x = 1e-08 one up to {most[1] / draws:.2g}."
+        f"A small bias goes unseen: for x = 0.5 any frequency from {least / draws:.3f} "
+        f"to {most / draws:.3f} passes, and for x = 1e-08 one up to {rare / draws:.2g}."
     )

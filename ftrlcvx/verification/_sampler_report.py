@@ -1,12 +1,11 @@
 """The report on a sampler."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ftrlcvx.verification._display import Page, literal
-from ftrlcvx.verification._findings import Finding
-from ftrlcvx.verification._outcome import PagedOutcome
+from ftrlcvx.verification._display import PagedReport, literal
+from ftrlcvx.verification._records import Finding
 from polytopes.support import Vector
-from polytopes.support.reports import Verdict
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,53 +30,22 @@ class SamplerCheck:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class SamplerReport(PagedOutcome):
+class SamplerReport(PagedReport):
     """What `verify_sampler` found. Print it, or leave it at the end of a notebook cell.
 
     Attributes:
         subject: The action set.
+        findings: Everything that was wrong, at most one finding for each point.
         checks: One for each point.
         false_alarm: The probability, at most, that a correct sampler fails.
         notes: Remarks that do not bear on the verdict.
+        reproduction: Python source that reruns the first point with a finding, or None.
     """
 
-    subject: str
     checks: tuple[SamplerCheck, ...]
     false_alarm: float
-    notes: tuple[str, ...]
 
-    @property
-    def verdict(self) -> Verdict:
-        """Either "passed" or "failed"."""
-        return "failed" if self.findings else "passed"
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """Everything that was wrong, at most one finding for each point."""
-        return tuple(check.finding for check in self.checks if check.finding)
-
-    @property
-    def reproduction(self) -> str | None:
-        """Python source that reruns the first point with a finding, or None if there is none."""
-        for check in self.checks:
-            if check.finding:
-                return "\n".join(
-                    [
-                        f"# The draws at {check.name}. Paste this after defining `sampler`.",
-                        "from copy import copy",
-                        "import numpy as np",
-                        "import pandas as pd",
-                        literal(check.x, "x = np.array(", ")"),
-                        f"rng = np.random.default_rng({check.seed})",
-                        f"draws = [copy(sampler(x.copy(), rng)) for _ in range({check.draws})]",
-                        "print(pd.DataFrame(draws).mean())"
-                        if check.finding.kind == "biased"
-                        else "print(draws[-1])",
-                    ]
-                )
-        return None
-
-    def _page(self) -> Page:
+    def _contents(self) -> tuple[str, list[list[str]], dict[str, Sequence[str]]]:
         table = [["point", "draws", "largest |frequency - x|", "result"]]
         findings = []
         for check in self.checks:
@@ -89,11 +57,19 @@ class SamplerReport(PagedOutcome):
                 where = check.name if counted else f"{check.name}, draw {check.draws:,}"
                 findings.append(f"{result} ({where}): {check.finding.message}")
         rate = f"A correct sampler fails with probability at most {self.false_alarm:g}."
-        return Page(
-            self.verdict,
-            f"faults found at {len(findings) or 'none'} of {len(self.checks)} points, "
-            f"on {self.subject}.",
-            table,
-            {"Findings": findings, "Notes": [rate, *self.notes]},
-            self.reproduction,
-        )
+        headline = f"faults found at {len(findings) or 'none'} of {len(self.checks)} points"
+        sections: dict[str, Sequence[str]] = {"Findings": findings, "Notes": [rate, *self.notes]}
+        return f"{headline}, on {self.subject}.", table, sections
+
+
+def source_code(check: SamplerCheck, finding: Finding) -> str:
+    """Return Python source that repeats the draws at one point."""
+    return f"""\
+# The draws at {check.name}. Paste this after defining `sampler`.
+from copy import copy
+import numpy as np
+import pandas as pd
+{literal(check.x, "x = np.array(", ")")}
+rng = np.random.default_rng({check.seed})
+draws = [copy(sampler(x.copy(), rng)) for _ in range({check.draws})]
+print({"pd.DataFrame(draws).mean()" if finding.kind == "biased" else "draws[-1]"})"""

@@ -6,7 +6,7 @@ In round t a learner's cost is its cumulative loss estimate over sqrt(t), so abo
 import math
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +17,11 @@ from polytopes.support import Vector, frozen
 
 # The exact solver's accuracy is established for costs up to this size.
 LARGEST_COST = 1e6
-# Consecutive rounds in one stretch of a trajectory: enough for a warm start to settle and be hit.
-STRETCH = 16
+# The rounds of each simulated run: enough for a warm start to settle before the cost jumps.
+RUN_LENGTH = 16
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
+class Trial(NamedTuple):
     """A cost with the exact solver's answer, or else with its reason for having none."""
 
     family: str
@@ -42,11 +41,9 @@ def solve_exactly(solver: ExactSolver, family: str, cost: Vector) -> Trial:
     return Trial(family, frozen(cost), solution, failure, time.perf_counter() - start)
 
 
-def standard_trials(
-    solver: ExactSolver, polytope: Polytope, horizon: int, rng: np.random.Generator
-) -> Iterator[Trial]:
+def standard_trials(solver: ExactSolver, horizon: int, rng: np.random.Generator) -> Iterator[Trial]:
     """Yield costs that expose real bugs, up to the sizes that occur in round `horizon`."""
-    sizes = np.geomspace(1, math.sqrt(horizon), 8)
+    polytope, sizes = solver.polytope, np.geomspace(1, math.sqrt(horizon), 8)
     families: dict[str, Iterable[Vector]] = {
         "zeros and ties": _ties(polytope.dim, sizes[-1], rng),
         "random": (size * rng.uniform(-1, 1, polytope.dim) for size in np.repeat(sizes, 3)),
@@ -58,12 +55,12 @@ def standard_trials(
             yield solve_exactly(solver, family, cost)
 
     means = rng.uniform(-0.5, 0.5, polytope.dim)
-    late = max(1, horizon - STRETCH + 1)
+    late = max(1, horizon - RUN_LENGTH + 1)
     for first in sorted({1, math.isqrt(late), late}):
-        yield from _trajectory(solver, polytope, f"run from round {first:,}", first, means, rng)
+        yield from _trajectory(solver, f"run from round {first:,}", first, means, rng)
     # With equal means the learner is undecided for ever: x stays spread out under large costs.
     level = np.full(polytope.dim, 0.25)
-    yield from _trajectory(solver, polytope, f"tied run from round {late:,}", late, level, rng)
+    yield from _trajectory(solver, f"tied run from round {late:,}", late, level, rng)
 
 
 def _ties(dim: int, largest: float, rng: np.random.Generator) -> Iterator[Vector]:
@@ -90,16 +87,12 @@ def _spikes(dim: int, largest: float, rng: np.random.Generator) -> Iterator[Vect
 
 
 def _trajectory(
-    solver: ExactSolver,
-    polytope: Polytope,
-    family: str,
-    first: int,
-    means: Vector,
-    rng: np.random.Generator,
+    solver: ExactSolver, family: str, first: int, means: Vector, rng: np.random.Generator
 ) -> Iterator[Trial]:
     """Play FTRL against losses of +1 or -1, from a typical estimate for round `first`."""
+    polytope = solver.polytope
     estimate = (first - 1) * means + math.sqrt(first - 1) * rng.normal(size=polytope.dim)
-    for t in range(first, first + STRETCH):
+    for t in range(first, first + RUN_LENGTH):
         trial = solve_exactly(solver, family, estimate / math.sqrt(t))
         yield trial
         if trial.solution is None:
@@ -108,9 +101,9 @@ def _trajectory(
         action = polytope.sample(x, rng) if mixture is None else mixture.sample(rng)
         losses = np.where(rng.random(polytope.dim) < (1 + means) / 2, 1.0, -1.0)
         possible = x > 1 / LARGEST_COST  # Dividing by less would make the cost too large.
-        if t == first + STRETCH // 2:
-            # A long run meets the draw that a short one misses: an unlikely coordinate is played
-            # and loses, and its cost leaps.
+        if t == first + RUN_LENGTH // 2:
+            # Force what happens sooner or later in a long run: an unlikely coordinate is played
+            # and loses, so that its cost jumps.
             rarest = np.arange(polytope.dim) == np.where(possible, x, np.inf).argmin()
             action, losses[rarest] = best_action(polytope, -1.0 * rarest), 1.0
         played = (action == 1) & possible

@@ -1,6 +1,6 @@
 """Holding a candidate solver against the exact one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from numpy.typing import ArrayLike
 
@@ -9,17 +9,20 @@ from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers import ExactSolver, Solution
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE
-from ftrlcvx.verification._calls import Caller
+from ftrlcvx.verification._calls import Caller, as_rows
 from ftrlcvx.verification._diagnosis import diagnose
-from ftrlcvx.verification._inputs import as_rows
 from ftrlcvx.verification._judge import Judge
+from ftrlcvx.verification._records import Tolerances
 from ftrlcvx.verification._replay import reproduce
-from ftrlcvx.verification._report import Report, worst_index
-from ftrlcvx.verification._tolerances import MAX_EXCESS, Tolerances
-from ftrlcvx.verification._trials import LARGEST_COST, Trial, solve_exactly, standard_trials
+from ftrlcvx.verification._report import Report
+from ftrlcvx.verification._trials import LARGEST_COST, solve_exactly, standard_trials
 from polytopes import Polytope
 from polytopes.interface import as_polytope
 from polytopes.support import Seed, as_count, as_flag, as_generator
+
+# Errors of ACCURACY move the objective by about that share of its terms, and should not fail here.
+MAX_EXCESS = 10 * ACCURACY
+_TOO_STRICT = f"The exact solver promises {ACCURACY:g}: a smaller error may be its own."
 
 
 def verify(
@@ -81,28 +84,25 @@ def verify(
     solver = ExactSolver(polytope, regularizer)
     judge = Judge(polytope, regularizer, tolerances)
 
-    source: Iterator[Trial]
     if costs is None:
-        source = standard_trials(solver, polytope, horizon, rng)
+        source = standard_trials(solver, horizon, rng)
     else:
         rows = as_rows(costs, polytope, "costs")
         source = (solve_exactly(solver, "given", cost) for cost in rows)
-    # Three passes, so that neither solver is timed on caches that other work has just emptied.
+    # Each solver makes all its calls in a row, so that each is timed with warm processor caches.
     trials = list(tracked(source, progress, desc="exact solver", unit=" costs", leave=False))
     calls = tracked(trials, progress, desc="candidate", total=len(trials), leave=False)
     replies = [caller(trial.cost) for trial in calls]
     checks = tuple(map(judge.check, trials, replies))
 
-    worst = worst_index(checks)
-    reproduction, history = (
-        reproduce(caller, checks, worst) if checks[worst].findings else (None, [])
-    )
+    reproduction, history = reproduce(caller, checks)
     return Report(
         subject=f"{polytope!r} with {regularizer!r}",
+        findings=tuple(finding for check in checks for finding in check.findings),
         checks=checks,
         tolerances=tolerances,
         causes=(*diagnose(checks, polytope, regularizer), *history),
         doubts=tuple(judge.doubts(trials, checks)),
-        notes=(*caller.side_effects(), *judge.notes()),
+        notes=(*caller.side_effects, *[_TOO_STRICT] * (tolerances.max_error < ACCURACY)),
         reproduction=reproduction,
     )

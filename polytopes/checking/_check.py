@@ -1,10 +1,10 @@
 """Testing an action set, for those who write one."""
 
 import itertools
-from collections.abc import Callable, Hashable, Iterator
-from functools import partial
+from collections.abc import Hashable, Iterator
 
 import numpy as np
+from numpy.random import Generator
 
 from polytopes.checking._report import CheckReport, Counterexample
 from polytopes.core._errors import OutsideError
@@ -13,7 +13,7 @@ from polytopes.core._tolerances import NOISE, TIME_LIMIT
 from polytopes.programs._highs import Optimizer
 from polytopes.programs._program import Program
 from polytopes.support import Matrix, Seed, Vector, as_count, as_generator, as_labels
-from polytopes.support.binomial import misfit
+from polytopes.support.binomial import bias
 
 # How much worse than another an optimal action may be, relative to the largest cost. Exact oracles
 # stay near 1e-15, and one that is off by more than this spoils a solver's certificate.
@@ -50,23 +50,15 @@ def check(
         'oracle'
     """
     trials, draws = as_count(trials, "trials", least=1), as_count(draws, "draws", least=1)
-    checker = _Checker(as_polytope(polytope), as_generator(seed))
-    stages: dict[str, Callable[[], None]] = {
-        "oracle": partial(checker.oracle, trials),
-        "bounds": checker.bounds,
-        "description": checker.description,
-        "decompose": checker.decompose,
-        "sample": partial(checker.sample, draws),
-    }
-    findings = []
-    for kind, stage in stages.items():
-        try:
-            stage()
-        except Exception as error:
-            cause = str(error) if isinstance(error, _Failure) else f"it raised {error!r}"
-            findings.append(Counterexample(kind=kind, message=cause, input=checker.input))
-            break
-    return CheckReport(subject=repr(polytope), findings=tuple(findings), fixed=checker.fixed)
+    checker = _Checker(as_polytope(polytope), as_generator(seed), trials, draws)
+    findings: tuple[Counterexample, ...] = ()
+    try:
+        for kind in ("oracle", "bounds", "description", "decompose", "sample"):
+            getattr(checker, kind)()
+    except Exception as error:
+        cause = str(error) if isinstance(error, _Failure) else f"it raised {error!r}"
+        findings = (Counterexample(kind=kind, message=cause, input=checker.input),)
+    return CheckReport(subject=repr(polytope), findings=findings, fixed=checker.fixed)
 
 
 class _Failure(Exception):
@@ -76,15 +68,15 @@ class _Failure(Exception):
 class _Checker:
     """The stages of a check. `input` is the cost or the point that is being tried."""
 
-    def __init__(self, polytope: Polytope, rng: np.random.Generator) -> None:
-        self.polytope, self.rng = polytope, rng
+    def __init__(self, polytope: Polytope, rng: Generator, trials: int, draws: int) -> None:
+        self.polytope, self.rng, self.trials, self.draws = polytope, rng, trials, draws
         self.input: Vector | None = None
         self.fixed: dict[Hashable, int] = {}
         self.answers: list[tuple[Vector, Vector]] = []
         self.actions: Matrix = np.empty((0, polytope.dim))
 
-    def oracle(self, count: int) -> None:
-        for cost in itertools.islice(_costs(self.polytope.dim, self.rng), count):
+    def oracle(self) -> None:
+        for cost in itertools.islice(_costs(self.polytope.dim, self.rng), self.trials):
             self.input = cost
             self.answers.append((cost, self.polytope._vertex(cost)))
         self.actions = np.unique([answer for _, answer in self.answers], axis=0)
@@ -159,14 +151,14 @@ class _Checker:
                     f"not {x[i]:.6g}"
                 )
 
-    def sample(self, draws: int) -> None:
+    def sample(self) -> None:
+        draws = self.draws
         for x in self._points():
             answers = (self.polytope.sample(x.copy(), self.rng) for _ in range(draws))
             drawn = np.array([self.polytope._vector(answer, "a draw") for answer in answers])
             self._require_actions(np.unique(drawn, axis=0))
-            if found := misfit(drawn.sum(axis=0), draws, x, _FALSE_ALARM / x.size):
-                i, words = found
-                raise _Failure(f"coordinate {self.polytope.labels[i]!r} {words}")
+            if message := bias(drawn.sum(0), draws, x, _FALSE_ALARM / x.size, self.polytope.labels):
+                raise _Failure(message)
 
     def _points(self) -> Iterator[Vector]:
         for size in _MIXTURES:
@@ -184,7 +176,7 @@ class _Checker:
         return f"{{{', '.join(repr(self.polytope.labels[i]) for i in np.flatnonzero(action))}}}"
 
 
-def _costs(dim: int, rng: np.random.Generator) -> Iterator[Vector]:
+def _costs(dim: int, rng: Generator) -> Iterator[Vector]:
     """Yield the kinds of cost on which oracles go wrong, in turn and without end."""
     yield np.zeros(dim)
     while True:

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from polytopes.support import Vector
-from polytopes.support.reports import Outcome, Verdict
+from polytopes.support.reports import BaseReport
 
 # How many fixed coordinates a printed report lists.
 _SHOWN = 10
@@ -26,7 +26,7 @@ class Counterexample:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class CheckReport(Outcome):
+class CheckReport(BaseReport):
     """The result of `check`. It is true if the set passed, and it reads well when printed.
 
     Attributes:
@@ -35,14 +35,8 @@ class CheckReport(Outcome):
         fixed: The coordinates that have one value in every action, as label: value.
     """
 
-    subject: str
     findings: tuple[Counterexample, ...]
     fixed: dict[Hashable, int]
-
-    @property
-    def verdict(self) -> Verdict:
-        """Either "passed" or "failed"."""
-        return "failed" if self.findings else "passed"
 
     def __repr__(self) -> str:
         lines = [f"{self.subject} {'passed' if self.passed else 'FAILED'}"]

@@ -8,11 +8,9 @@ from typing import Any
 
 import networkx as nx
 
-from polytopes.files._keys import add_edges
-from polytopes.support.limits import MAX_EDGES, check_size
-from polytopes.support.names import fold, listing, node_ids
+from polytopes.support.names import add_edges, fold, listing, node_ids
 from polytopes.support.tables import Table, is_number, read_table
-from polytopes.support.text import WHOLE_NUMBER
+from polytopes.support.text import MAX_EDGES, WHOLE_NUMBER, check_size
 
 _END_NAMES = {
     "source": "target",

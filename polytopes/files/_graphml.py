@@ -7,9 +7,8 @@ from xml.etree import ElementTree
 
 import networkx as nx
 
-from polytopes.support.limits import MAX_BYTES, MAX_EDGES, check_size
 from polytopes.support.names import node_ids
-from polytopes.support.text import NUMBER, WHOLE_NUMBER
+from polytopes.support.text import MAX_BYTES, MAX_EDGES, NUMBER, WHOLE_NUMBER, check_size
 
 _TRUTH = {"True": True, "False": False}
 

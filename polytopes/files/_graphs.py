@@ -7,9 +7,9 @@ from pathlib import Path
 import networkx as nx
 
 from polytopes.files._graphml import read_graphml
-from polytopes.files._keys import add_edges
 from polytopes.files._tntp import read_tntp
 from polytopes.support import as_flag
+from polytopes.support.names import add_edges
 from polytopes.support.text import TABLE_SUFFIXES
 
 _READERS = {".tntp": read_tntp, ".graphml": read_graphml}

@@ -14,7 +14,7 @@ from polytopes.core._tolerances import TIME_LIMIT
 from polytopes.programs._constraints import ConstrainedSet
 from polytopes.programs._program import Program
 from polytopes.support import as_flag, frozen
-from polytopes.support.limits import MAX_BYTES, check_size
+from polytopes.support.text import MAX_BYTES, check_size
 
 
 class Model(ConstrainedSet):

@@ -4,10 +4,12 @@ from polytopes.support._arrays import (
     Indices,
     Mask,
     Matrix,
+    Seed,
     Vector,
     as_array,
     as_count,
     as_flag,
+    as_generator,
     as_real,
     as_vector,
     frozen,
@@ -24,4 +26,3 @@ from polytopes.support._kernels._marks import (
     stands_for,
 )
 from polytopes.support._labels import as_labels, by_label, rows_by_label, stable_text
-from polytopes.support._seeds import Seed, as_generator

@@ -1,4 +1,4 @@
-"""Turning what users pass into checked numbers and arrays."""
+"""Turning what users pass into checked numbers, arrays and generators."""
 
 import math
 import numbers
@@ -11,6 +11,7 @@ Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
+Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
 
 
 def as_array(values: ArrayLike, name: str) -> NDArray[np.float64]:
@@ -61,6 +62,17 @@ def as_flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def as_generator(seed: Seed) -> np.random.Generator:
+    """Return `numpy.random.default_rng(seed)`. A Generator is used as it is, not copied."""
+    problem = f"seed must be None, a whole number from 0 up, or a numpy Generator, not {seed!r}"
+    if isinstance(seed, bool):
+        raise TypeError(problem)
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        raise type(error)(problem) from None
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

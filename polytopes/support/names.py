@@ -1,4 +1,4 @@
-"""Matching the names that people type with those in their files."""
+"""The names of columns, nodes and parallel edges: those in files, and those that people type."""
 
 import difflib
 import re
@@ -60,3 +60,18 @@ def node_ids(names: Iterable[str]) -> dict[str, Hashable]:
     if all(map(WHOLE_NUMBER.fullmatch, digits.values())):
         return {name: int(text) for name, text in digits.items()}
     return {name: name for name in digits}
+
+
+def add_edges(graph: "nx.MultiGraph[Any]", edges: Iterable[tuple[Any, Any, Any, Any]]) -> None:
+    """Add edges `(tail, head, key, data)`, never merging two.
+
+    An edge whose key is None, or was taken by the opposite direction, gets a free one.
+    """
+    displaced = []
+    for tail, head, key, data in edges:
+        if key is not None and graph.has_edge(tail, head, key):
+            displaced.append((tail, head, None, data))
+        else:
+            graph.edges[tail, head, graph.add_edge(tail, head, key)].update(data)
+    if displaced:
+        add_edges(graph, displaced)

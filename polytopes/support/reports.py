@@ -1,18 +1,23 @@
-"""What the reports on sets, on solvers and on samplers have in common."""
+"""The base of the reports on sets, on solvers and on samplers."""
 
-from abc import ABC, abstractmethod
-from typing import Literal, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 Verdict: TypeAlias = Literal["passed", "failed", "inconclusive"]
 
 
-class Outcome(ABC):
-    """A report that is true if it passed."""
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class BaseReport:
+    """What was checked, and everything that was found wrong. It is true if it passed."""
+
+    subject: str
+    findings: Sequence[Any]
 
     @property
-    @abstractmethod
     def verdict(self) -> Verdict:
-        """One of "passed", "failed" and "inconclusive"."""
+        """Either "passed" or "failed"."""
+        return "failed" if self.findings else "passed"
 
     @property
     def passed(self) -> bool:

@@ -16,9 +16,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from polytopes.support._arrays import Indices, Matrix
-from polytopes.support.limits import MAX_CELLS, check_size
 from polytopes.support.names import find_name
-from polytopes.support.text import NUMBER, read_text
+from polytopes.support.text import MAX_CELLS, NUMBER, check_size, read_text
 
 # In order of preference: commas also occur inside numbers, and semicolons inside text.
 _SEPARATORS = "\t;,"

@@ -1,10 +1,13 @@
-"""From a file to text, and from text to numbers."""
+"""From a file of limited size to text, and from text to numbers."""
 
 import re
 import unicodedata
 from pathlib import Path
 
-from polytopes.support.limits import MAX_BYTES, check_size
+# Each limit keeps the reading of a file within a few gigabytes of memory.
+MAX_BYTES = 500_000_000
+MAX_CELLS = 20_000_000
+MAX_EDGES = 2_000_000
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -12,6 +15,12 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 # Without leading zeros, so that a code such as 007 is never taken for 7.
 WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]*")
+
+
+def check_size(path: Path, count: int, limit: int, unit: str) -> None:
+    """Refuse a file that has more than `limit` of `unit`."""
+    if count > limit:
+        raise ValueError(f"{path} has {count:,} {unit}, and the limit is {limit:,}")
 
 
 def read_text(path: Path) -> str:

@@ -1,7 +1,6 @@
 from fractions import Fraction
 from math import comb
 
-import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +13,7 @@ from polytopes.support.binomial import accepted_counts
     level=st.sampled_from([0.3, 1e-3, 1e-9, 1e-20]),
 )
 def test_the_accepted_counts_are_the_narrowest_that_keep_the_level(draws, x, level):
-    (least,), (most,) = accepted_counts(draws, np.array([x]), level)
+    least, most = accepted_counts(draws, x, level)
     p = Fraction(x)
     mass = [comb(draws, k) * p**k * (1 - p) ** (draws - k) for k in range(draws + 1)]
     assert sum(mass[:least]) <= level / 2 < sum(mass[: least + 1])

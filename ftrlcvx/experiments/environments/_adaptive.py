@@ -5,20 +5,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ftrlcvx.experiments.environments._environment import Environment, Labels, Stream, Values
-from ftrlcvx.experiments.environments._noise import (
-    Noise,
-    add_noise,
-    check_means,
-    check_noise,
-    noise_remedies,
-)
+from ftrlcvx.experiments.environments._environment import Labels, Stream, Values
+from ftrlcvx.experiments.environments._noise import Noise, NoisyEnvironment
 from polytopes.support import Matrix, Vector, as_count, by_label, frozen
 
 Adversary: TypeAlias = Callable[[int, Matrix, np.random.Generator], Values]
 
 
-class Adaptive(Environment):
+class Adaptive(NoisyEnvironment):
     """Losses chosen by a function that may see the past actions, but never the present one.
 
     Regret is against the best fixed action on the losses as they came, not on those that the
@@ -46,30 +40,20 @@ class Adaptive(Environment):
             raise TypeError(
                 f"adversary must be a function adversary(round, actions, rng), not {adversary!r}"
             )
+        super().__init__(noise)
         self._adversary = adversary
-        self._noise = check_noise(noise)
         self._memory = None if memory is None else as_count(memory, "memory")
 
     def start(self, rng: np.random.Generator, labels: Labels | None = None) -> Stream:
         if labels is None:
             raise ValueError("an Adaptive environment needs the action set's labels to start")
-        return _AdaptiveStream(self._adversary, self._noise, self._memory, labels, rng)
-
-    def _remedies(self, low: float, high: float) -> list[str]:
-        return noise_remedies(self._noise, low, high)
+        return _AdaptiveStream(self, labels, rng)
 
 
 class _AdaptiveStream(Stream):
-    def __init__(
-        self,
-        adversary: Adversary,
-        noise: Noise | None,
-        memory: int | None,
-        labels: Labels,
-        rng: np.random.Generator,
-    ) -> None:
-        self.adaptive = memory != 0
-        self._adversary, self._noise, self._memory, self._labels = adversary, noise, memory, labels
+    def __init__(self, source: Adaptive, labels: Labels, rng: np.random.Generator) -> None:
+        self.adaptive = source._memory != 0
+        self._source, self._memory, self._labels = source, source._memory, labels
         # One generator each, or the draws would interleave differently with the size of a block.
         self._adversary_rng, self._noise_rng = rng.spawn(2)
         self._round = 0
@@ -78,7 +62,7 @@ class _AdaptiveStream(Stream):
 
     def draw(self, count: int) -> tuple[Matrix, Matrix]:
         means = np.stack([self._next_means() for _ in range(count)])
-        return add_noise(means, self._noise, self._noise_rng), means
+        return self._source._losses(means, self._noise_rng), means
 
     def observe(self, action: Vector) -> None:
         if self._filled == len(self._actions):
@@ -94,8 +78,8 @@ class _AdaptiveStream(Stream):
 
     def _next_means(self) -> Vector:
         self._round += 1
-        answer = self._adversary(self._round, self._visible(), self._adversary_rng)
+        answer = self._source._adversary(self._round, self._visible(), self._adversary_rng)
         name = f"the adversary's answer in round {self._round}"
         means = by_label(answer, self._labels, name)
-        check_means(means, self._noise, name)
+        self._source._check_means(means, name)
         return means

@@ -51,8 +51,7 @@ class Corrupted(Environment):
         self._attack = attack
 
     def start(self, rng: np.random.Generator, labels: Labels | None = None) -> Stream:
-        honest = self._environment.start(rng, labels)
-        return _CorruptedStream(honest, self._budget, self._attack, labels)
+        return _CorruptedStream(self, self._environment.start(rng, labels), labels)
 
     def _remedies(self, low: float, high: float) -> list[str]:
         remedies = self._environment._remedies(low, high)
@@ -68,12 +67,10 @@ class Corrupted(Environment):
 
 
 class _CorruptedStream(Stream):
-    def __init__(
-        self, honest: Stream, budget: float, attack: Attack, labels: Labels | None
-    ) -> None:
+    def __init__(self, source: Corrupted, honest: Stream, labels: Labels | None) -> None:
         self.adaptive, self.length = honest.adaptive, honest.length
-        self._honest, self._left, self._attack, self._labels = honest, budget, attack, labels
-        self._round = 0
+        self._honest, self._attack, self._labels = honest, source._attack, labels
+        self._left, self._round = source._budget, 0
 
     def draw(self, count: int) -> tuple[Matrix, Matrix]:
         losses, means = self._honest.draw(count)
@@ -93,6 +90,6 @@ class _CorruptedStream(Stream):
         answer = self._attack(self._round, losses.copy())
         name = f"the attack's answer in round {self._round}"
         wanted = by_label(answer, self._labels or range(losses.size), name)
-        price = float(np.abs(wanted - losses).max(initial=0))
+        spent = float(np.abs(wanted - losses).max(initial=0))
         losses[:] = wanted.clip(losses - self._left, losses + self._left)
-        self._left -= price
+        self._left -= spent

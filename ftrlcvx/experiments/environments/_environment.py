@@ -54,7 +54,7 @@ class Environment(ABC):
         return []
 
     def _budgets(self) -> list[float]:
-        """Return the limits that one run may reach and another not, so that no one draw tells."""
+        """Return the corruption budgets. One run need not use them up, and so reveal them."""
         return []
 
 

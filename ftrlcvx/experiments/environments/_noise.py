@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ftrlcvx.experiments.environments._environment import Environment
 from polytopes.support import Matrix, as_array, as_flag, as_real
 
 Noise: TypeAlias = Callable[[Matrix, np.random.Generator], Matrix]
@@ -99,48 +100,46 @@ def distinct_rows(block: Matrix) -> Matrix:
     return block[:1] if block.strides[0] == 0 else block
 
 
-def check_noise(noise: Noise | None) -> Noise | None:
-    """Return `noise` if it is a noise or None."""
-    if isinstance(noise, type) or not (noise is None or callable(noise)):
-        raise TypeError(
-            "noise must be None, a noise such as Uniform(0.1), or a function noise(means, rng), "
-            f"not {noise!r}"
-        )
-    return noise
+class NoisyEnvironment(Environment):
+    """An environment that decides the means, and leaves the losses to a noise."""
 
-
-def check_means(means: Matrix, noise: Noise | None, name: str) -> None:
-    """Refuse means that the noise cannot have."""
-    if isinstance(noise, TwoPoint):
-        outside = (means < noise.low) | (means > noise.high)
-        if outside.any():
-            raise ValueError(
-                f"{name} must lie between {noise.low} and {noise.high}, the two losses that are "
-                f"drawn, but one is {means[outside][0]}: pass another noise=, such as "
-                "TwoPoint(low, high) or Uniform(spread)"
+    def __init__(self, noise: Noise | None) -> None:
+        if isinstance(noise, type) or not (noise is None or callable(noise)):
+            raise TypeError(
+                "noise must be None, a noise such as Uniform(0.1), or a function "
+                f"noise(means, rng), not {noise!r}"
             )
+        self._noise = noise
 
+    def _check_means(self, means: Matrix, name: str) -> None:
+        """Refuse means that the noise cannot have."""
+        if isinstance(noise := self._noise, TwoPoint):
+            for mean in means[(means < noise.low) | (means > noise.high)]:
+                raise ValueError(
+                    f"{name} must lie between {noise.low} and {noise.high}, the two losses that "
+                    f"are drawn, but one is {mean}: pass another noise=, such as "
+                    "TwoPoint(low, high) or Uniform(spread)"
+                )
 
-def noise_remedies(noise: Noise | None, low: float, high: float) -> list[str]:
-    """Say how to change a noise whose losses leave a learner's range."""
-    if isinstance(noise, TwoPoint) and (noise.low < low or noise.high > high):
-        return [
-            f"pass noise=TwoPoint({low:.15g}, {high:.15g}), since the present noise draws "
-            f"{noise.low:.15g} or {noise.high:.15g} whatever the means"
-        ]
-    return []
+    def _remedies(self, low: float, high: float) -> list[str]:
+        if isinstance(noise := self._noise, TwoPoint) and (noise.low < low or noise.high > high):
+            return [
+                f"pass noise=TwoPoint({low:.15g}, {high:.15g}), since the present noise draws "
+                f"{noise.low:.15g} or {noise.high:.15g} whatever the means"
+            ]
+        return []
 
-
-def add_noise(means: Matrix, noise: Noise | None, rng: np.random.Generator) -> Matrix:
-    """Draw a block of losses with these means."""
-    if noise is None:
-        return means
-    # A read-only view, since noise added in place would change what regret is measured by.
-    losses = noise(np.broadcast_to(means, means.shape), rng)
-    if type(losses) is not np.ndarray or losses.dtype != np.float64:
-        losses = as_array(losses, "what the noise returns")
-    if losses.shape != means.shape:
-        raise ValueError(
-            f"the noise must return one loss per mean, of shape {means.shape}, not {losses.shape}"
-        )
-    return losses
+    def _losses(self, means: Matrix, rng: np.random.Generator) -> Matrix:
+        """Draw a block of losses with these means."""
+        if self._noise is None:
+            return means
+        # A read-only view, since noise added in place would change what regret is measured by.
+        losses = self._noise(np.broadcast_to(means, means.shape), rng)
+        if type(losses) is not np.ndarray or losses.dtype != np.float64:
+            losses = as_array(losses, "what the noise returns")
+        if losses.shape != means.shape:
+            raise ValueError(
+                f"the noise must return one loss per mean, of shape {means.shape}, "
+                f"not {losses.shape}"
+            )
+        return losses

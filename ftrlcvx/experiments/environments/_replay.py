@@ -44,9 +44,7 @@ def _as_matrix(losses: ArrayLike) -> Matrix:
             "losses must have one row per round and one column per coordinate, "
             f"but its shape is {matrix.shape}"
         )
-    finite = np.isfinite(matrix)
-    if not finite.all():
-        row, column = np.unravel_index(finite.argmin(), matrix.shape)
+    for row, column in np.argwhere(~np.isfinite(matrix)):
         raise ValueError(
             f"losses must be finite, but losses[{row}, {column}] is {matrix[row, column]}"
         )

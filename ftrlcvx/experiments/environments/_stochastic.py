@@ -1,28 +1,18 @@
 """Environments that draw losses around known means: constant ones, and the paper's phases."""
 
+import math
 import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from ftrlcvx.experiments.environments._environment import (
-    Environment,
-    Labels,
-    PerCoordinate,
-    Stream,
-    Values,
-)
-from ftrlcvx.experiments.environments._noise import (
-    SIGNS,
-    Noise,
-    add_noise,
-    check_means,
-    check_noise,
-    noise_remedies,
-)
+from ftrlcvx.experiments.environments._environment import Labels, PerCoordinate, Stream, Values
+from ftrlcvx.experiments.environments._noise import SIGNS, Noise, NoisyEnvironment
 from polytopes.support import Matrix, Vector, as_real
 
 
-class Stochastic(Environment):
+class Stochastic(NoisyEnvironment):
     """Independent losses with the same means in every round.
 
     Args:
@@ -37,27 +27,15 @@ class Stochastic(Environment):
     """
 
     def __init__(self, means: Values, noise: Noise | None = SIGNS) -> None:
+        super().__init__(noise)
         self._means = PerCoordinate(means, "means")
-        self._noise = check_noise(noise)
-        check_means(self._means.values, noise, "means")
+        self._check_means(self._means.values, "means")
 
     def start(self, rng: np.random.Generator, labels: Labels | None = None) -> Stream:
-        return _StochasticStream(self._means.ordered(labels), self._noise, rng)
-
-    def _remedies(self, low: float, high: float) -> list[str]:
-        return noise_remedies(self._noise, low, high)
+        return _PhaseStream(self, self._means.ordered(labels)[None], [1, math.inf].__getitem__, rng)
 
 
-class _StochasticStream(Stream):
-    def __init__(self, means: Vector, noise: Noise | None, rng: np.random.Generator) -> None:
-        self._means, self._noise, self._rng = means, noise, rng
-
-    def draw(self, count: int) -> tuple[Matrix, Matrix]:
-        means = np.broadcast_to(self._means, (count, self._means.size))
-        return add_noise(means, self._noise, self._rng), means
-
-
-class Phased(Environment):
+class Phased(NoisyEnvironment):
     """The paper's adversary: all means move up and down together, in ever longer phases.
 
     The means of round t are `means + s * shift`, where s is +1 when
@@ -79,10 +57,10 @@ class Phased(Environment):
     def __init__(
         self, means: Values, noise: Noise | None = SIGNS, *, shift: float | Values | None = None
     ) -> None:
+        super().__init__(noise)
         self._means = PerCoordinate(means, "means")
-        self._noise = check_noise(noise)
-        check_means(self._means.values, noise, "means")
-        self._shift: float | PerCoordinate
+        self._check_means(self._means.values, "means")
+        self._shift: float | Vector | PerCoordinate
         if shift is None:
             self._shift = 1 - float(np.abs(self._means.values).max(initial=0))
             if self._shift < 0:
@@ -94,17 +72,12 @@ class Phased(Environment):
 
     def start(self, rng: np.random.Generator, labels: Labels | None = None) -> Stream:
         means = self._means.ordered(labels)
-        shift: float | Vector
-        if isinstance(self._shift, PerCoordinate):
-            shift = self._shift.ordered(labels or self._means.labels or range(means.size))
-        else:
-            shift = self._shift
+        shift = self._shift
+        if isinstance(shift, PerCoordinate):
+            shift = shift.ordered(labels or self._means.labels or range(means.size))
         levels = np.stack([means + shift, means - shift])
-        check_means(levels, self._noise, "the shifted means")
-        return _PhasedStream(levels, self._noise, rng)
-
-    def _remedies(self, low: float, high: float) -> list[str]:
-        return noise_remedies(self._noise, low, high)
+        self._check_means(levels, "the shifted means")
+        return _PhaseStream(self, levels, _first_round, rng)
 
 
 def _first_round(phase: int) -> int:
@@ -112,20 +85,27 @@ def _first_round(phase: int) -> int:
     return -(-(11 ** (5 * phase)) // 10 ** (5 * phase))
 
 
-class _PhasedStream(Stream):
-    def __init__(self, levels: Matrix, noise: Noise | None, rng: np.random.Generator) -> None:
-        self._levels, self._noise, self._rng = levels, noise, rng
-        self._starts = [_first_round(0), _first_round(1)]
-        self._round = 1
+@dataclass
+class _PhaseStream(Stream):
+    """Means that are constant in each phase. The phases go through the rows of `levels` in turn."""
+
+    source: NoisyEnvironment
+    levels: Matrix
+    first_round: Callable[[int], float]
+    rng: np.random.Generator
+    phase: int = 0
+    round: int = 1
 
     def draw(self, count: int) -> tuple[Matrix, Matrix]:
-        first, self._round = self._round, self._round + count
-        while self._starts[-1] < self._round:
-            self._starts.append(_first_round(len(self._starts)))
-        if first >= self._starts[-2]:
-            level = self._levels[len(self._starts) % 2]
+        first, self.round = self.round, self.round + count
+        earlier, starts = self.phase, []
+        while (start := self.first_round(self.phase + 1)) < self.round:
+            starts.append(start)
+            self.phase += 1
+        if not starts or starts[-1] == first:
+            level = self.levels[self.phase % len(self.levels)]
             means = np.broadcast_to(level, (count, level.size))
         else:
-            phases = np.searchsorted(self._starts, np.arange(first, self._round), "right") - 1
-            means = self._levels[phases % 2]
-        return add_noise(means, self._noise, self._rng), means
+            phases = earlier + np.searchsorted(starts, np.arange(first, self.round), "right")
+            means = self.levels[phases % len(self.levels)]
+        return self.source._losses(means, self.rng), means

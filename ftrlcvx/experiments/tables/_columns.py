@@ -57,7 +57,7 @@ def match_labels(
 def _spellings(label: Hashable, undirected: bool) -> list[set[str]]:
     """Return the names that a label's column may have, in groups of falling precedence."""
     if not isinstance(label, tuple):
-        return [{str(label)}, {str(label).removeprefix("# ")}]  # As a header loses that mark.
+        return [{str(label)}, {str(label).removeprefix("# ")}]  # `read_table` strips "# ".
     forms = [label, (*label[1::-1], *label[2:])] if undirected else [label]
     groups = [{text for form in forms for text in (spell(form), str(form))}]
     if len(label) == 3:  # An edge of a multigraph can do without its key if it has no parallel.

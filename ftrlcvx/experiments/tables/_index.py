@@ -14,7 +14,7 @@ _COUNTER_NAMES = {"index", "round", "step"}
 _INDEX_NAMES = _COUNTER_NAMES | {
     *("date", "datetime", "time", "timestamp", "year", "month", "week", "day", "hour", "period")
 }
-# Too weak a sign to drop a column by, but enough to ask about one that rises.
+# A column with such a name is never dropped, but is refused as ambiguous if it rises.
 _HINTS = {"#", "id", "idx", "i", "n", "no", "nr", "row", "t", "ts", "epoch", "iteration", "trial"}
 # An index without a name, as pandas reads it back.
 _UNNAMED = re.compile(r"unnamed: [\d.]+")
@@ -50,7 +50,7 @@ def index_columns(
         index: As in `read_losses`.
         owner: The table's name in messages.
         losses: The positions of the columns of losses, or None if they are all the others. Only
-            then is doubt an error.
+            then is an ambiguous column an error.
     """
     names: list[Hashable] = list(frame.columns)
     if index is False:
@@ -71,7 +71,7 @@ def index_columns(
         alone = set(named + found) <= {at, *range(first)}
         verdict = _names_the_rounds(frame.iloc[:, at], alone=alone, leading=at == first)
         if verdict is None and losses is None:
-            raise _doubt(owner, names[at])
+            raise _ambiguous(owner, names[at])
         if verdict is not False:
             found.append(at)
     return found
@@ -82,10 +82,10 @@ def check_no_index(losses: Matrix, names: Sequence[Hashable], owner: str) -> Non
     rising = (losses[1:] > losses[:-1]).all(axis=0)
     for at, name in enumerate(names):
         if _looks_like_an_index(name, losses[:, at], leading=at == 0, stands_out=not rising.all()):
-            raise _doubt(owner, name)
+            raise _ambiguous(owner, name)
 
 
-def _doubt(owner: str, name: Hashable) -> ValueError:
+def _ambiguous(owner: str, name: Hashable) -> ValueError:
     return ValueError(
         f"{owner}: column {name!r} may name the rounds or hold losses. Name every column that is "
         "not a coordinate (index=, --index), or say that there is none (index=False, --no-index)"
@@ -93,7 +93,7 @@ def _doubt(owner: str, name: Hashable) -> ValueError:
 
 
 def _names_the_rounds(column: "pd.Series[float]", *, alone: bool, leading: bool) -> bool | None:
-    """Judge a first column, or one named like an index. None is doubt.
+    """Judge a first column, or one named like an index. None means that it could be either.
 
     Args:
         column: Its name and cells.

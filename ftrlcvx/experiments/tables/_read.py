@@ -1,7 +1,7 @@
 """Tables of losses, one row per round, from CSV files and pandas frames."""
 
 import numbers
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from decimal import Decimal
 from os import PathLike
 from pathlib import Path
@@ -140,9 +140,7 @@ def _check_header(table: Table, indices: list[int]) -> None:
 
 def _file_losses(table: Table, columns: Sequence[int], decimal: str | None) -> Matrix:
     losses = table.numbers(columns, decimal)
-    if flaw := _first_flaw(losses):
-        row, column, problem = flaw
-        raise table.error(row, columns[column], problem)
+    _check_finite(losses, lambda row, at, problem: table.error(row, columns[at], problem))
     if ends_in_a_total(losses):
         raise ValueError(
             f"{table.path}, row {table.rows[-1]} is the total of the rows above it. Remove it"
@@ -163,16 +161,11 @@ def _frame_losses(frame: pd.DataFrame) -> Matrix:
                 if not isinstance(cell, numbers.Real | Decimal):
                     raise error(row, column, f"{cell!r} is a {type(cell).__name__}, not a number")
     losses = frame.astype(np.float64).to_numpy(copy=True)
-    if flaw := _first_flaw(losses):
-        raise error(*flaw)
+    _check_finite(losses, error)
     return losses
 
 
-def _first_flaw(losses: Matrix) -> tuple[int, int, str] | None:
-    """Return the row and column of the first entry that is not finite, and what is wrong."""
-    finite = np.isfinite(losses)
-    if finite.all():
-        return None
-    row, column = divmod(int(finite.argmin()), losses.shape[1])
-    missing = np.isnan(losses[row, column])
-    return row, column, "the value is missing" if missing else "a loss must be finite"
+def _check_finite(losses: Matrix, error: Callable[[int, int, str], ValueError]) -> None:
+    for row, column in np.argwhere(~np.isfinite(losses)):
+        missing = np.isnan(losses[row, column])
+        raise error(row, column, "the value is missing" if missing else "a loss must be finite")

@@ -1,0 +1,22 @@
+"""Plain text: tables, and users' text made safe to show."""
+
+from collections.abc import Sequence
+
+# A user's exception or label can be of any length.
+LONGEST_TEXT = 500
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Lay out a table whose first column holds names, and the others numbers."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return [
+        "   ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        for name, *cells in rows
+    ]
+
+
+def printable(text: str, longest: int = LONGEST_TEXT) -> str:
+    """Return one line of bounded length, with control characters spelled out."""
+    if len(text) > longest:
+        text = f"{text[:longest]}..."
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
