@@ -12,9 +12,11 @@ from polytopes.core._decomposition import Decomposition, require_room
 from polytopes.core._description import Description
 from polytopes.core._errors import OutsideError
 from polytopes.core._polytope import Polytope
-from polytopes.support import Vector
+from polytopes.support import Vector, stands_for
 
 _Result = TypeVar("_Result")
+# Working factor by factor would bypass an override of any of these.
+_BY_FACTOR = ("minimize", "description", "decompose", "sample")
 
 
 class Product(Polytope):
@@ -77,7 +79,7 @@ class Product(Polytope):
 
     @property
     def _factors(self) -> tuple[Polytope, ...]:
-        return self.factors if type(self) is Product else ()
+        return self.factors if stands_for(self, "_factors", _BY_FACTOR) else ()
 
     def _each(self, values: Vector, call: Callable[[Polytope, Vector], _Result]) -> list[_Result]:
         results, start = [], 0
