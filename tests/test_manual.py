@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.interface import SNIPPET
+
 ROOT = Path(__file__).parents[1]
-SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
