@@ -28,7 +28,14 @@ from ftrlcvx.learners import (
     Thompson,
     TsallisINF,
 )
-from ftrlcvx.regularizers import Hybrid, LogBarrier, NegativeEntropy, Regularizer, Tsallis
+from ftrlcvx.regularizers import (
+    Hybrid,
+    LogBarrier,
+    NegativeEntropy,
+    Regularizer,
+    Separable,
+    Tsallis,
+)
 from ftrlcvx.solvers import ExactSolver, FastSolver, Solution, SolverError
 from ftrlcvx.verification import Report, verify
 
@@ -55,6 +62,7 @@ __all__ = [
     "Replay",
     "Report",
     "Run",
+    "Separable",
     "Solution",
     "SolverError",
     "Stochastic",

@@ -219,7 +219,8 @@ class FTRL(Learner):
         actions = self.polytope._kernel()
         if actions is None or (solver := self._stepper.kernel()) is None:
             return None
-        cost, weights, baseline = np.ones((3, self.polytope.dim))
+        cost, baseline = np.ones((2, self.polytope.dim))
+        weights = np.ones((len(self._regularizer.terms), self.polytope.dim))
         return FTRLKernel(
             solver=solver,
             actions=actions,

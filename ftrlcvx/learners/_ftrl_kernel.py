@@ -47,7 +47,8 @@ class FTRLKernel(NamedTuple):
             self.baseline[i] = baseline
             self.cost[i] = rate * rescaled(self.estimate[i] + guess, self.loss_range)
             if self.log_horizon:
-                self.weights[i] = 1 / variance_rate(self.statistic[i], self.log_horizon)
+                for term in range(len(self.weights)):
+                    self.weights[term, i] = 1 / variance_rate(self.statistic[i], self.log_horizon)
         if not self.solver.solve(self.cost, self.weights, x):
             return HAND_OVER
         return self.actions.sample(x, rng, chosen)

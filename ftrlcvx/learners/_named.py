@@ -7,7 +7,7 @@ from ftrlcvx.learners._predictions import running_mean
 from ftrlcvx.learners._rates import RootSchedule, VarianceRate
 from ftrlcvx.learners._step import SolverFactory
 from ftrlcvx.regularizers import LogBarrier, NegativeEntropy, Tsallis
-from ftrlcvx.regularizers._standard import Standard, Terms
+from ftrlcvx.regularizers._standard import COMPLEMENT, LINEAR
 from ftrlcvx.solvers import ExactSolver
 from polytopes import Polytope
 from polytopes.support import Seed, as_count
@@ -160,7 +160,7 @@ class LBINFV(FTRL):
         log_horizon = math.log(as_count(horizon, "horizon", least=2))
         super().__init__(
             polytope,
-            Standard(Terms(barrier=1.0, complement=log_horizon, linear=1 + log_horizon)),
+            LogBarrier() + log_horizon * COMPLEMENT + (1 + log_horizon) * LINEAR,
             learning_rate=VarianceRate(log_horizon),
             prediction=running_mean,
             solver=solver,

@@ -22,9 +22,9 @@ FEEDBACK_ROUNDS = (1, 2, 1_000)
 
 
 def of_regularizer(regularizer: Regularizer) -> Vector:
-    x = np.array(POINTS)
+    x = np.array(POINTS)[:, None] if regularizer._dim else np.array(POINTS)
     values = regularizer.value(x, 1 - x)
-    return values[1:] - values[0]  # A constant term changes no step.
+    return (values[1:] - values[0]).ravel()  # A constant term changes no step.
 
 
 def of_rate(rate: LearningRate, polytope: Polytope, loss_range: tuple[float, float]) -> Vector:

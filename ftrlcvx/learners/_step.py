@@ -95,7 +95,7 @@ class Stepper:
         if (tracker := self.kernel()) is None:
             return None
         x, warm = np.empty(step.cost.size), self.warm_state()
-        weights = np.ones(x.size) if step.weights is None else step.weights
+        weights = self.solver._checked(*step)[1]
         accepted = bound(_solve_uncertified, tracker)(step.cost, weights, x)
         self.rewind(warm)
         return x if accepted else None

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import abc
-from dataclasses import dataclass
+from collections.abc import Iterable
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from polytopes.support import Vector, as_real
+from ftrlcvx.regularizers._atoms import Sum
+from polytopes.support import Indices, Vector, as_real, stands_for
+
+# A subclass that overrides one of these is another function than the one its parent declares.
+_DEFINING = ("expression", "value", "derivative", "second_derivative")
 
 
 class Regularizer(abc.ABC):
     """A strictly convex function psi on [0, 1], applied to every coordinate.
 
-    A subclass needs only `expression`; its solutions are then as accurate as a conic solver, and
-    say so with `refined=False`. With `derivative` and `second_derivative` they are exact, and
-    `FastSolver` takes it too. Regularizers add, and scale by a positive number.
+    `Separable` makes one from a cvxpy expression, and derives the rest. A subclass needs only
+    `expression`; its solutions are then as accurate as a conic solver, and say so with
+    `refined=False`. With `derivative` and `second_derivative` they are exact, and `FastSolver`
+    takes it too. Regularizers add, and scale by a positive number.
 
     The numerical methods also get `rest`, which is 1 - x carried separately: near 1, x itself
     has no digits left. Both are positive, and may be as small as 1e-150.
@@ -30,6 +36,9 @@ class Regularizer(abc.ABC):
 
     # Makes `numpy.float64(2) * regularizer` scale the regularizer, not build an array.
     __array_ufunc__ = None
+
+    # The number of coordinates, if it has a parameter for each.
+    _dim: int | None = None
 
     @abc.abstractmethod
     def expression(self, x: cp.Expression) -> cp.Expression:
@@ -48,12 +57,33 @@ class Regularizer(abc.ABC):
         return np.asarray(self.expression(cp.Constant(x)).value, dtype=np.float64)
 
     @property
+    def terms(self) -> tuple[Regularizer, ...]:
+        """The terms that a step may weight separately, in the order in which they were added."""
+        return tuple(part if factor == 1 else factor * part for factor, part in self._summands())
+
+    @property
     def has_derivatives(self) -> bool:
         """Whether both `derivative` and `second_derivative` are defined."""
-        return (
-            type(self).derivative is not Regularizer.derivative
-            and type(self).second_derivative is not Regularizer.second_derivative
-        )
+        return self._defines("derivative") and self._defines("second_derivative")
+
+    def _defines(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Regularizer, method)
+
+    def _as_declared(self, declaration: str) -> bool:
+        """Say whether no subclass has changed the function since `declaration` described it."""
+        return stands_for(self, declaration, _DEFINING)
+
+    def _summands(self) -> list[tuple[float, Regularizer]]:
+        """Return each term as a factor and a regularizer that is neither a sum nor a multiple."""
+        return [(1.0, self)]
+
+    def _atoms(self) -> Sum | None:
+        """Return a term as a sum of atoms, if it is known as one. Then it compiles."""
+        return None
+
+    def _on(self, coordinates: Indices) -> Regularizer:
+        """Return the regularizer of these coordinates alone."""
+        return self
 
     def _derivatives(self, x: Vector, rest: Vector) -> tuple[Vector, Vector]:
         """Return psi' and psi'', each with the shape of x even if it is constant."""
@@ -89,33 +119,58 @@ class Regularizer(abc.ABC):
         return f"{type(self).__name__}()"
 
 
-@dataclass(frozen=True, repr=False)
 class Combination(Regularizer):
     """A sum of positive multiples of any regularizers."""
 
-    parts: tuple[tuple[float, Regularizer], ...]
+    def __init__(self, parts: tuple[tuple[float, Regularizer], ...]) -> None:
+        self.parts = parts
+        dims = {part._dim for _, part in parts if part._dim}
+        if len(dims) > 1:
+            raise ValueError(
+                f"the terms have parameters for {min(dims)} and for {max(dims)} entries"
+            )
+        self._dim = max(dims, default=None)
 
     def expression(self, x: cp.Expression) -> cp.Expression:
-        return sum(factor * part.expression(x) for factor, part in self.parts)
-
-    def _second_order_expression(self, x: cp.Expression) -> cp.Expression:
-        return sum(factor * part._second_order_expression(x) for factor, part in self.parts)
+        return self._total("expression", x)
 
     def value(self, x: Vector, rest: Vector) -> Vector:
-        return np.asarray(sum(factor * part.value(x, rest) for factor, part in self.parts))
+        if not stands_for(self, "value", ["expression"]):
+            return super().value(x, rest)
+        return self._total("value", x, rest)
 
     def derivative(self, x: Vector, rest: Vector) -> Vector:
-        return np.asarray(sum(factor * part.derivative(x, rest) for factor, part in self.parts))
+        return self._total("derivative", x, rest)
 
     def second_derivative(self, x: Vector, rest: Vector) -> Vector:
-        return np.asarray(
-            sum(factor * part.second_derivative(x, rest) for factor, part in self.parts)
-        )
+        return self._total("second_derivative", x, rest)
 
     @property
     def has_derivatives(self) -> bool:
         return all(part.has_derivatives for _, part in self.parts)
 
+    def _summands(self) -> list[tuple[float, Regularizer]]:
+        if not self._as_declared("_summands"):
+            return super()._summands()
+        return [(a * b, term) for a, part in self.parts for b, term in part._summands()]
+
+    def _on(self, coordinates: Indices) -> Regularizer:
+        if self._dim is None:
+            return self
+        return Combination(tuple((factor, part._on(coordinates)) for factor, part in self.parts))
+
+    def _second_order_expression(self, x: cp.Expression) -> cp.Expression:
+        if not stands_for(self, "_second_order_expression", ["expression"]):
+            return self.expression(x)
+        return self._total("_second_order_expression", x)
+
+    def _total(self, method: str, *arguments: Any) -> Any:
+        return sum(factor * getattr(part, method)(*arguments) for factor, part in self.parts)
+
     def __repr__(self) -> str:
-        parts = (f"{factor!r} * {part!r}".removeprefix("1.0 * ") for factor, part in self.parts)
-        return f"({' + '.join(parts)})"
+        return f"({written_out((factor, repr(part)) for factor, part in self.parts)})"
+
+
+def written_out(parts: Iterable[tuple[float, str]]) -> str:
+    """Return a sum of multiples as text."""
+    return " + ".join(f"{factor!r} * {name}".removeprefix("1.0 * ") for factor, name in parts)

@@ -7,13 +7,17 @@ import numpy as np
 from scipy.special import expit
 
 from ftrlcvx.regularizers._base import Regularizer
-from ftrlcvx.regularizers._standard import Hybrid, terms_of
+from ftrlcvx.regularizers._separable import require_convex
+from ftrlcvx.regularizers._standard import Hybrid
 from polytopes.support import Vector
 
 # The intervals between these points, from 1e-9 to 1 - 1e-6, are where derivatives are integrated.
 # They are narrow enough for eight Gauss points to give the integral to rounding error.
 _LOGITS = np.arange(-21.0, 14.0, 0.25)
 _GAUSS_POINTS = 8
+
+# The derivative must be finite as far out as the solvers go, to 1e-150 from each end.
+_FAR_LOGITS = np.arange(-345.0, 346.0)
 
 # A derivative that is off by more than this, relatively, would show in a solution's 7th digit.
 _MISMATCH = 1e-8
@@ -30,9 +34,10 @@ def as_regularizer(regularizer: Regularizer | None) -> Regularizer:
         return Hybrid()
     if not isinstance(regularizer, Regularizer):
         raise TypeError(f"expected a Regularizer, such as Hybrid(), not {regularizer!r}")
-    if terms_of(regularizer) is None:
-        _check_expression(regularizer)
-        _check_derivatives(regularizer)
+    for _, term in regularizer._summands():
+        if term._atoms() is None:
+            _check_expression(term)
+            _check_derivatives(term)
     return regularizer
 
 
@@ -44,11 +49,7 @@ def _check_expression(regularizer: Regularizer) -> None:
             f"the expression of {regularizer!r} must be a cvxpy expression with one entry for "
             "each entry of x; do not sum it"
         )
-    if not expression.is_convex() or expression.is_affine():
-        raise ValueError(
-            f"the expression of {regularizer!r} must be strictly convex by cvxpy's rules, but it "
-            f"is {expression.curvature.lower()}"
-        )
+    require_convex(expression, f"the expression of {regularizer!r}")
     x = np.array([0.25, 0.25, 0.5])
     variable.value = x
     values = expression.value
@@ -56,15 +57,14 @@ def _check_expression(regularizer: Regularizer) -> None:
     if not np.allclose(values[:2], expression.value[2], rtol=_MISMATCH, atol=0):
         raise ValueError(
             f"the expression of {regularizer!r} must apply one finite function to each entry of "
-            "x; to treat coordinates differently, pass `weights` to `solve`"
+            "x; to treat coordinates differently, use Separable, or pass `weights` to `solve`"
         )
 
 
 def _check_derivatives(regularizer: Regularizer) -> None:
     if not regularizer.has_derivatives:
         for name in ("derivative", "second_derivative"):
-            own = getattr(type(regularizer), name)
-            if own is not getattr(Regularizer, name) and not own.__module__.startswith("ftrlcvx."):
+            if regularizer._defines(name):
                 raise ValueError(
                     f"{regularizer!r} defines only {name}; define both derivative and "
                     "second_derivative, or neither"
@@ -82,6 +82,15 @@ def _check_derivatives(regularizer: Regularizer) -> None:
 
     _check_integral(expression, slope, f"the derivative of {regularizer!r}", "its expression")
     _check_integral(slope, curvature, f"the second derivative of {regularizer!r}", "its derivative")
+    x, rest = expit(_FAR_LOGITS), expit(-_FAR_LOGITS)
+    with np.errstate(all="ignore"):
+        finite = np.isfinite(slope(x, rest))
+    if not finite.all():
+        at = np.where(finite, np.inf, np.abs(_FAR_LOGITS)).argmin()
+        raise ValueError(
+            f"the derivative of {regularizer!r} is not finite at x = {x[at]:.3g}, "
+            f"rest = {rest[at]:.3g}; write `rest` wherever the formula has 1 - x"
+        )
 
 
 def _check_integral(function: _Function, derivative: _Function, name: str, source: str) -> None:

@@ -1,136 +1,48 @@
-"""The built-in regularizers: one family of terms, whose derivatives are a kernel."""
+"""The built-in regularizers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections import defaultdict
 
-import cvxpy as cp
-import numpy as np
-from scipy.special import xlogy
+from ftrlcvx.regularizers._atoms import ENTROPY, LOG, POWER, REST, X
+from ftrlcvx.regularizers._base import Combination, Regularizer, written_out
+from ftrlcvx.regularizers._separable import Term
+from polytopes.support import as_real
 
-from ftrlcvx.regularizers._base import Regularizer
-from polytopes.support import Vector, as_real, kernel
-
-
-@kernel
-class Terms(NamedTuple):
-    """The coefficient of each term of psi."""
-
-    root: float = 0.0  # -sqrt(x)
-    power: float = 0.0  # -x^alpha
-    alpha: float = 0.5
-    entropy: float = 0.0  # x log x
-    barrier: float = 0.0  # -log x
-    complement: float = 0.0  # (1 - x) log(1 - x)
-    linear: float = 0.0  # x
-
-    def derivatives(self, x: Any, rest: Any) -> tuple[Any, Any]:
-        """Return psi' and psi'' at a number or an array."""
-        inverse = 1.0 / x
-        slope, curvature = self.linear, 0.0
-        if self.root:
-            term = 0.5 * self.root * np.sqrt(inverse)
-            slope, curvature = slope - term, curvature + 0.5 * term * inverse
-        if self.power:
-            term = self.power * self.alpha * x**self.alpha * inverse
-            slope, curvature = slope - term, curvature + (1.0 - self.alpha) * term * inverse
-        if self.entropy:
-            term = self.entropy * (1.0 + np.log(x))
-            slope, curvature = slope + term, curvature + self.entropy * inverse
-        if self.barrier:
-            term = self.barrier * inverse
-            slope, curvature = slope - term, curvature + term * inverse
-        if self.complement:
-            term = self.complement * (1.0 + np.log(rest))
-            slope, curvature = slope - term, curvature + self.complement / rest
-        return slope, curvature
+_ROOT = Term(X.under(POWER) * -1.0, "Tsallis(alpha=0.5)")
+_ENTROPY = Term(X.under(ENTROPY), "NegativeEntropy()")
+_BARRIER = Term(X.under(LOG) * -1.0, "LogBarrier()")
+_COMPLEMENT = Term(REST.under(ENTROPY), "(1 - x) log(1 - x)")
+_LINEAR = Term(X, "x")
 
 
-class Standard(Regularizer):
-    """A regularizer made of the standard terms. Sums and multiples of these stay standard."""
-
-    def __init__(self, terms: Terms) -> None:
-        self._terms = Terms(*map(float, terms))
-
-    def expression(self, x: cp.Expression) -> cp.Expression:
-        return self._expression(x, power_cone=True)
-
-    def _second_order_expression(self, x: cp.Expression) -> cp.Expression:
-        # Exact for the root. For other powers cvxpy takes the nearest small fraction, which is
-        # close enough for the refinement to start from.
-        if type(self).expression is not Standard.expression:
-            return self.expression(x)
-        return self._expression(x, power_cone=False)
-
-    def _expression(self, x: cp.Expression, *, power_cone: bool) -> cp.Expression:
-        terms = self._terms
-        atoms: tuple[tuple[float, Callable[[], cp.Expression]], ...] = (
-            (-terms.root, lambda: cp.power(x, 0.5, approx=not power_cone)),
-            (-terms.power, lambda: cp.power(x, terms.alpha, approx=not power_cone)),
-            (-terms.entropy, lambda: cp.entr(x)),
-            (-terms.barrier, lambda: cp.log(x)),
-            (-terms.complement, lambda: cp.entr(1 - x)),
-            (terms.linear, lambda: x),
-        )
-        first, *others = (factor * atom() for factor, atom in atoms if factor)
-        return sum(others, first)
-
-    def value(self, x: Vector, rest: Vector) -> Vector:
-        if type(self).expression is not Standard.expression:
-            return super().value(x, rest)
-        terms = self._terms
-        return (
-            -terms.root * np.sqrt(x)
-            - terms.power * x**terms.alpha
-            + xlogy(terms.entropy * x - terms.barrier, x)
-            + xlogy(terms.complement * rest, rest)
-            + terms.linear * x
-        )
-
-    def derivative(self, x: Vector, rest: Vector) -> Vector:
-        return self._terms.derivatives(x, rest)[0]
-
-    def second_derivative(self, x: Vector, rest: Vector) -> Vector:
-        return self._terms.derivatives(x, rest)[1]
-
-    def _derivatives(self, x: Vector, rest: Vector) -> tuple[Vector, Vector]:
-        terms = terms_of(self)
-        return terms.derivatives(x, rest) if terms else super()._derivatives(x, rest)
+class Standard(Combination):
+    """A sum of the built-in terms. It prints with like terms collected, in a fixed order."""
 
     def _plus(self, other: Regularizer) -> Regularizer:
-        mine, theirs = terms_of(self), terms_of(other)
-        if not mine or not theirs or (mine.power and theirs.power and mine.alpha != theirs.alpha):
-            return super()._plus(other)
-        alpha = mine.alpha if mine.power else theirs.alpha
-        return Standard(Terms(*np.add(mine, theirs))._replace(alpha=alpha))
+        if isinstance(other, Standard) and all(r._as_declared("_summands") for r in (self, other)):
+            return Standard(self.parts + other.parts)
+        return super()._plus(other)
 
     def _times(self, factor: float) -> Regularizer:
-        if not (terms := terms_of(self)):
+        if not self._as_declared("_summands"):
             return super()._times(factor)
-        return Standard(Terms(*np.multiply(factor, terms))._replace(alpha=terms.alpha))
+        return Standard(tuple((factor * own, part) for own, part in self.parts))
 
     def __repr__(self) -> str:
-        terms = self._terms
-        gamma = terms.complement / terms.root if terms.root else 0.0
-        parts = (
-            (terms.root, f"Hybrid(gamma={gamma!r})" if gamma else "Tsallis(alpha=0.5)"),
-            (terms.power, f"Tsallis(alpha={terms.alpha!r})"),
-            (terms.entropy, "NegativeEntropy()"),
-            (terms.barrier, "LogBarrier()"),
-            (0.0 if gamma else terms.complement, "(1 - x) log(1 - x)"),
-            (terms.linear, "x"),
-        )
-        return " + ".join(
-            f"{factor!r} * {name}".removeprefix("1.0 * ") for factor, name in parts if factor
-        )
+        totals: defaultdict[str, float] = defaultdict(float)
+        for factor, part in self.parts:
+            totals[repr(part)] += factor
+        root, *last = map(repr, (_ROOT, _ENTROPY, _BARRIER, _COMPLEMENT, _LINEAR))
+        powers = [name for name in totals if name not in (root, *last)]
+        if totals[root] and totals[repr(_COMPLEMENT)]:
+            hybrid = f"Hybrid(gamma={totals.pop(repr(_COMPLEMENT)) / totals[root]!r})"
+            totals[hybrid], root = totals[root], hybrid
+        text = written_out((totals[name], name) for name in (root, *powers, *last) if totals[name])
+        return f"({text})" if len(powers) > 1 else text
 
 
-def terms_of(regularizer: Regularizer) -> Terms | None:
-    """Return the terms of a built-in regularizer; None for a user's class, which may differ."""
-    if isinstance(regularizer, Standard) and type(regularizer).__module__ == __name__:
-        return regularizer._terms
-    return None
+COMPLEMENT, LINEAR = Standard(((1.0, _COMPLEMENT),)), Standard(((1.0, _LINEAR),))
 
 
 class Hybrid(Standard):
@@ -140,17 +52,18 @@ class Hybrid(Standard):
         gamma: The positive weight of the second term. For m-sets with m > d/2 the paper takes
             min(1, 1 / sqrt(log(d - m))); otherwise 1.
 
+    >>> import numpy as np
     >>> Hybrid(gamma=0.5).value(np.array([0.0, 1.0]), np.array([1.0, 0.0]))
     array([ 0., -1.])
     """
 
     def __init__(self, gamma: float = 1.0) -> None:
-        super().__init__(Terms(root=1.0, complement=as_real(gamma, "gamma", positive=True)))
+        super().__init__(((1.0, _ROOT), (as_real(gamma, "gamma", positive=True), _COMPLEMENT)))
 
     @property
     def gamma(self) -> float:
         """The weight of the second term."""
-        return self._terms.complement
+        return self.parts[1][0]
 
 
 class Tsallis(Standard):
@@ -166,23 +79,24 @@ class Tsallis(Standard):
     def __init__(self, alpha: float = 0.5) -> None:
         if not 0 < as_real(alpha, "alpha") < 1:
             raise ValueError(f"alpha must be strictly between 0 and 1, not {alpha}")
-        super().__init__(Terms(root=1.0) if alpha == 0.5 else Terms(power=1.0, alpha=alpha))
+        self._alpha = alpha = float(alpha)
+        super().__init__(((1.0, Term(X.under(POWER, alpha) * -1.0, f"Tsallis(alpha={alpha!r})")),))
 
     @property
     def alpha(self) -> float:
         """The power."""
-        return self._terms.alpha
+        return self._alpha
 
 
 class NegativeEntropy(Standard):
     """The negative Shannon entropy: x log x."""
 
     def __init__(self) -> None:
-        super().__init__(Terms(entropy=1.0))
+        super().__init__(((1.0, _ENTROPY),))
 
 
 class LogBarrier(Standard):
     """The logarithmic barrier: -log x."""
 
     def __init__(self) -> None:
-        super().__init__(Terms(barrier=1.0))
+        super().__init__(((1.0, _BARRIER),))

@@ -12,15 +12,16 @@ from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._factors import FactorRoute
 from ftrlcvx.solvers._solution import Solution, SolverError
-from ftrlcvx.solvers.described._certificate import Candidate, conditions_of
-from ftrlcvx.solvers.described._inverse import Inverse
-from ftrlcvx.solvers.described._newton import DualNewton
-from ftrlcvx.solvers.described._point import Point
+from ftrlcvx.solvers._step import Step, Terms
+from ftrlcvx.solvers.described._certify import Candidate, Conditions
 from ftrlcvx.solvers.described._rows import rows_of
+from ftrlcvx.solvers.described.refine._inverse import Inverse
+from ftrlcvx.solvers.described.refine._newton import DualNewton
+from ftrlcvx.solvers.described.refine._point import Point
 from ftrlcvx.solvers.oracle._route import VertexRoute
 from polytopes import Decomposition, Polytope
 from polytopes.interface import as_polytope, embedded, factors_of, free_coordinates, per_coordinate
-from polytopes.support import Vector
+from polytopes.support import Matrix, Vector
 
 
 class Solver(ABC):
@@ -32,16 +33,22 @@ class Solver(ABC):
     def __init__(self, polytope: Polytope, regularizer: Regularizer | None = None) -> None:
         self.polytope = as_polytope(polytope)
         self.regularizer = as_regularizer(regularizer)
+        if self.regularizer._dim not in (None, polytope.dim):
+            raise ValueError(
+                f"{self.regularizer!r} has parameters for {self.regularizer._dim} coordinates, but "
+                f"the set has {polytope.dim}"
+            )
         self._free = free_coordinates(polytope)
+        self._terms = Terms(self.regularizer, self._free)
+        self._inverse = Inverse(self._terms)
+        self._ones = np.ones((len(self._terms.functions), polytope.dim))
+        self._require_strictly_convex(self._ones)
         self._rows = rows_of(polytope) if self._free.size else None
-        self._newton: DualNewton | None = None
-        if self.regularizer.has_derivatives:
-            inverse = Inverse(self.regularizer)
-            if self._rows and (newton := DualNewton(self._rows, inverse)).applies:
-                self._newton, self._conditions = newton, conditions_of(self._rows)
         self._factors: FactorRoute | None = None
-        if factors_of(polytope) and not self._described:
-            self._factors = FactorRoute([self._for_factor(part) for part in factors_of(polytope)])
+        if (factors := factors_of(polytope)) and not self._rows:
+            places = np.split(np.arange(polytope.dim), np.cumsum([part.dim for part in factors]))
+            parts = map(self.regularizer._on, places[:-1])
+            self._factors = FactorRoute(list(map(self._for_factor, factors, parts)))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.polytope!r}, {self.regularizer!r})"
@@ -51,52 +58,92 @@ class Solver(ABC):
 
         Args:
             cost: One number per coordinate. A mapping or a Series is read by label.
-            weights: One positive number per coordinate. The default is all ones.
+            weights: One positive number per coordinate; the default is all ones. Or a row for each
+                of `regularizer.terms`, in which 0 is allowed where another term has a weight.
 
         Raises:
             SolverError: If no answer can be certified.
         """
         cost, weights = self._checked(cost, weights)
+        return self._by_kernel(cost, weights) or self._rescue(cost, weights)
+
+    def _by_kernel(self, cost: Vector, weights: Matrix) -> Solution | None:
+        """Return the kernel's answer, if there is a kernel and its answer is certified."""
+        return None
+
+    def _rescue(self, cost: Vector, weights: Matrix) -> Solution:
+        """Solve in the safeguarded way, and leave any kernel warm at the answer."""
+        cost, weights = self._checked(cost, weights)
         if not self._free.size:
             only = self.polytope.bounds[0]
-            return Solution(only.copy(), 0.0, True, Decomposition(np.ones(1), only[None].copy()))
+            mixture = Decomposition(np.ones(1), only[None].copy())
+            return Solution(only.copy(), 0.0, True, mixture, "single action")
         if self._factors:
             return self._factors.solve(cost, weights)
-        return self._solve(cost, weights)
-
-    @property
-    def _described(self) -> bool:
-        """Whether to solve over the description before turning to the vertices."""
-        return bool(self._newton or (self._rows and not self.regularizer.has_derivatives))
+        return self._solve(self._step(cost, weights))
 
     @abstractmethod
-    def _for_factor(self, factor: Polytope) -> "Solver":
+    def _for_factor(self, factor: Polytope, regularizer: Regularizer) -> "Solver":
         """Return a solver like this one for a factor of the set."""
 
     @abstractmethod
-    def _solve(self, cost: Vector, weights: Vector) -> Solution:
-        """Solve for checked arguments, on a set with at least one free coordinate."""
+    def _solve(self, step: Step) -> Solution:
+        """Solve on a set with at least one free coordinate."""
 
-    def _checked(self, cost: ArrayLike, weights: ArrayLike | None) -> tuple[Vector, Vector]:
-        cost = per_coordinate(self.polytope, cost, "cost")
+    def _step(self, cost: Vector, weights: Matrix) -> Step:
+        return Step(self._terms, cost[self._free], weights[:, self._free])
+
+    def _checked(self, cost: ArrayLike, weights: Any) -> tuple[Vector, Matrix]:
+        """Return the cost, and a row of weights for each term."""
+        cost, count = per_coordinate(self.polytope, cost, "cost"), len(self._ones)
         if weights is None:
-            return cost, np.ones(cost.size)
-        weights = per_coordinate(self.polytope, weights, "weights")
-        if weights.min() <= 0:
-            at = weights.argmin()
-            raise ValueError(f"weights must be positive, but entry {at} is {weights[at]}")
-        return cost, weights
+            return cost, self._ones
+        if (rows := _rows_of_table(weights)) is None:
+            row = per_coordinate(self.polytope, weights, "weights")
+            if row.min() <= 0:
+                raise ValueError(
+                    f"weights must be positive, but entry {row.argmin()} is {row.min()}"
+                )
+            return cost, row * self._ones
+        if len(rows) != count:
+            raise ValueError(
+                f"weights must have one entry per coordinate, or one row for each of the {count} "
+                f"terms of {self.regularizer!r}, not {len(rows)} rows"
+            )
+        table = np.array([per_coordinate(self.polytope, row, "a row of weights") for row in rows])
+        if table.min() < 0:
+            term, at = np.argwhere(table < 0)[0]
+            raise ValueError(f"weights must not be negative, but entry {at} of row {term} is")
+        if not table.all():
+            self._require_strictly_convex(table)
+        return cost, table
 
-    def _certified(self, point: Point) -> Solution:
+    def _require_strictly_convex(self, weights: Matrix) -> None:
+        flat = self._free[~(weights[:, self._free] * self._terms.scales).any(axis=0)]
+        if flat.size:
+            raise ValueError(
+                f"no strictly convex term of {self.regularizer!r} has a positive weight at "
+                f"coordinate {self.polytope.labels[flat[0]]!r}"
+            )
+
+    def _newton(self, step: Step) -> DualNewton:
+        assert self._rows is not None
+        return DualNewton(self._rows, self._inverse, step)
+
+    def _certified(self, step: Step, point: Point, method: str) -> Solution:
         """Return Newton's point as a solution, if it meets the optimality conditions."""
         with np.errstate(all="ignore"):
-            inside = np.clip(point.x, NEGLIGIBLE, 1), np.clip(point.rest, NEGLIGIBLE, 1)
-            derivatives = self.regularizer._derivatives(*inside)
+            derivatives = step.derivatives(*np.clip((point.x, point.rest), NEGLIGIBLE, 1))
             candidate = Candidate(point.x, point.rest, *derivatives, *point.multipliers)
-            gap = self._conditions.certify(point.cost, point.weights, candidate)
+            gap = self._conditions.gap(step.cost, step.scale, candidate)
         if gap == np.inf:
             raise SolverError("the point does not meet the optimality conditions")
-        return Solution(self._embedded(point.x), float(gap))
+        return Solution(self._embedded(point.x), float(gap), method=method)
+
+    @cached_property
+    def _conditions(self) -> Conditions:
+        assert self._rows is not None
+        return Conditions(self._rows)
 
     def _embedded(self, x: Vector) -> Vector:
         """Return the free coordinates as a full point. Only rounding can take x past a bound."""
@@ -104,7 +151,7 @@ class Solver(ABC):
 
     @cached_property
     def _vertex_route(self) -> VertexRoute:
-        return VertexRoute(self.polytope, self.regularizer)
+        return VertexRoute(self.polytope)
 
     def _state(self) -> dict[str, NDArray[Any]]:
         """Return what later answers depend on in their last digits, for a checkpoint."""
@@ -118,3 +165,12 @@ class Solver(ABC):
             self._factors.restore(state)
         elif state:
             self._vertex_route.restore(state)
+
+
+def _rows_of_table(weights: Any) -> list[Any] | None:
+    """Return the rows of an array, a frame or a list of rows; None for a single vector."""
+    if hasattr(weights, "iterrows"):
+        return [row for _, row in weights.iterrows()]
+    is_list = isinstance(weights, list | tuple) and len(weights) > 0
+    is_nested = is_list and (hasattr(weights[0], "keys") or np.ndim(weights[0]) > 0)
+    return list(weights) if is_nested or getattr(weights, "ndim", 1) == 2 else None

@@ -1,12 +1,15 @@
-"""Running conic problems on cvxpy's back ends."""
+"""Running conic problems on cvxpy's back ends, and holding a refined point against them."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import cvxpy as cp
+import numpy as np
 
-from ftrlcvx.regularizers import Regularizer
-from ftrlcvx.solvers._solution import SolverError
+from ftrlcvx.solvers._solution import DisagreementError, SolverError
+from ftrlcvx.solvers._step import Step
+from polytopes.support import Vector
 
 _DEFAULT_ORDER = ("CLARABEL", "ECOS", "SCS")
 _WITH_POWER_CONES = {"CLARABEL", "SCS", "MOSEK"}
@@ -30,6 +33,19 @@ _TIGHT: dict[str, dict[str, Any]] = {
     "ECOS": {"abstol": 1e-10, "reltol": 1e-10, "feastol": 1e-10, "max_iters": 200},
     "SCS": {"eps": 1e-9},
 }
+
+# How far a conic point may be from feasible, and its objective from the minimum, relative to the
+# size of the data. That is a hundred times what the back ends are asked for.
+_AGREEMENT = 1e-4
+
+
+class ConicAnswer(NamedTuple):
+    """A back end's point and multipliers, its infeasibility, and whether it claims the optimum."""
+
+    x: Vector
+    prices: Vector
+    violation: float
+    converged: bool
 
 
 def backends(backend: str | None) -> tuple[str, ...]:
@@ -56,17 +72,54 @@ def _has_exponential_cone(backend: str) -> bool:
     return True
 
 
-def penalty(
-    regularizer: Regularizer, x: cp.Expression, weights: Any, backend: str
-) -> cp.Expression:
-    """Return sum_i weights_i psi(x_i), in the cones that the back end has."""
-    if backend in _WITH_POWER_CONES:
-        return weights @ regularizer.expression(x)
-    return weights @ regularizer._second_order_expression(x)
+def penalty(step: Step, x: cp.Expression, weights: Sequence[Any], backend: str) -> cp.Expression:
+    """Return the regularizer, with weights for each group of terms, in the back end's cones."""
+    groups = (step.terms.expression(x, g, backend in _WITH_POWER_CONES) for g in step.groups)
+    first, *others = (row @ group for row, group in zip(weights, groups, strict=True))
+    return sum(others, first)
 
 
-def run(problem: cp.Problem, backend: str, *, reuse: bool, tight: bool = False) -> None:
-    """Solve a problem, leaving the point in its variables. A certificate judges it later.
+def unit_of(step: Step, largest_cost: float, *, tight: bool) -> float:
+    """Return what to divide the objective by.
+
+    Back ends fail least on data below 1, but a final answer must not lose the regularizer.
+    """
+    largest = max(largest_cost, step.scale.max())
+    return float(np.sqrt(largest * step.scale.max()) if tight else largest)
+
+
+def confirm(step: Step, x: Vector, conic: ConicAnswer, again: Callable[[], ConicAnswer]) -> Vector:
+    """Return the conic point, if it is feasible and has the objective of the refined point x.
+
+    The objective is taken from the regularizer's values, so this tests the derivatives against the
+    cones. If the two disagree, the problem is solved `again`, to a tighter tolerance.
+    """
+    size = max(np.abs(step.cost).max(), step.scale.max()) * (1 + x.sum())
+
+    def fault(conic: ConicAnswer) -> str | None:
+        if not conic.violation <= _AGREEMENT:
+            return f"it is outside the set by {conic.violation:.2g}"
+        # Halfway there the objective is finite, even if the conic point is on the boundary.
+        increase = step.increases(x, (x + np.clip(conic.x, 0, 1)) / 2).sum()
+        if not abs(increase) <= _AGREEMENT * size:
+            return f"halfway to it the objective changes by {increase:+.2g}"
+        return None
+
+    if fault(conic) and conic.converged:
+        conic = again()
+    if not (reason := fault(conic)):
+        return conic.x
+    if not conic.converged:
+        raise SolverError("the conic solve stopped far from the answer")
+    raise DisagreementError(
+        f"the conic solver's point disagrees with the refined one: {reason}. Either the "
+        f"derivatives of {step.terms.regularizer!r} do not fit its expression, or the back end is "
+        "wrong"
+    )
+
+
+def run(problem: cp.Problem, backend: str, *, reuse: bool, tight: bool) -> bool:
+    """Solve a problem, leaving the point in its variables. Say whether the back end converged.
 
     Args:
         problem: The problem.
@@ -77,7 +130,7 @@ def run(problem: cp.Problem, backend: str, *, reuse: bool, tight: bool = False) 
     settings = (_TIGHT if tight else _ROUGH).get(backend, {})
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate|Power atom with exponent")
-        # cvxpy evaluates the objective at the point, which may lie a hair outside the domain.
+        # cvxpy evaluates the objective at the point, which may lie just outside the domain.
         warnings.simplefilter("ignore", RuntimeWarning)
         try:
             # Without a warm start, the answer and the settings do not depend on earlier calls.
@@ -86,3 +139,4 @@ def run(problem: cp.Problem, backend: str, *, reuse: bool, tight: bool = False) 
             raise SolverError(" ".join(str(error).split(" Try another")[0].split())) from error
     if problem.status not in cp.settings.SOLUTION_PRESENT:
         raise SolverError(f"the conic solve ended with status {problem.status}")
+    return bool(problem.status == cp.OPTIMAL)

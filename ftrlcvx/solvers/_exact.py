@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -11,21 +12,22 @@ from numpy.typing import ArrayLike
 
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._base import Solver
-from ftrlcvx.solvers._conic import backends
+from ftrlcvx.solvers._conic import backends, confirm
 from ftrlcvx.solvers._excess import excess_on_cube
-from ftrlcvx.solvers._solution import Solution, SolverError
+from ftrlcvx.solvers._solution import DisagreementError, Solution, SolverError
+from ftrlcvx.solvers._step import Step
 from ftrlcvx.solvers._tolerances import ROUNDING
-from ftrlcvx.solvers.described._model import ConicModel
+from ftrlcvx.solvers.described._start import ConicModel
 from polytopes import Polytope
 from polytopes.interface import checked_point, embedded
-from polytopes.support import Vector
 
 
 class ExactSolver(Solver):
     """Solves each step through cvxpy, refines the point, and certifies it.
 
     With a linear description of the set, the conic problem is stated over it. Without one, it is
-    stated over mixtures of vertices that the oracle generates.
+    stated over mixtures of vertices that the oracle generates. The refined point must agree with
+    the conic one. If no back end succeeds, Newton's method works alone, and `method` says so.
 
     Args:
         polytope: The action set.
@@ -37,8 +39,8 @@ class ExactSolver(Solver):
         >>> solution = ExactSolver(MSet(3, 1)).solve([0, 1, 10_000])
         >>> [f"{x:.6e}" for x in solution.x]
         ['6.750999e-01', '3.249001e-01', '2.500258e-09']
-        >>> solution.gap < 1e-12
-        True
+        >>> solution.method, solution.gap < 1e-12
+        ('conic', True)
     """
 
     def __init__(
@@ -50,7 +52,7 @@ class ExactSolver(Solver):
     ) -> None:
         self._backend, self._backends = backend, backends(backend)
         super().__init__(polytope, regularizer)
-        self._models: dict[str, ConicModel] = {}
+        self._models: dict[tuple[Any, ...], ConicModel] = {}
         self._problem: cp.Problem | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -67,8 +69,8 @@ class ExactSolver(Solver):
         if self._factors:
             problems = [cast(ExactSolver, solver).problem for solver in self._factors.solvers]
             return sum(filter(None, problems)) or None
-        if self._problem is None and self._described:
-            return self._model(self._backends[0]).problem
+        if self._problem is None and self._rows:
+            return self._model(self._step(self._ones[0], self._ones), self._backends[0]).problem
         return self._problem
 
     def gap(self, cost: ArrayLike, x: ArrayLike, weights: ArrayLike | None = None) -> float:
@@ -82,78 +84,78 @@ class ExactSolver(Solver):
         if not self.polytope.contains(point):
             raise ValueError("the point is outside the set: it is no mixture of actions")
         best = self.solve(cost, weights)
-        cost, weights, point, least = (v[self._free] for v in (cost, weights, point, best.x))
-        if not point.size:
+        if not self._free.size:
             return 0.0
-        with np.errstate(divide="ignore"):
-            values = [weights * self.regularizer.value(at, 1 - at) for at in (point, least)]
-        terms = np.concatenate([cost * (point - least), values[0], -values[1]])
+        terms = self._step(cost, weights).increases(best.x[self._free], point[self._free])
         return max(float(terms.sum()), 0.0) + ROUNDING * float(np.abs(terms).sum()) + best.gap
 
-    def _for_factor(self, factor: Polytope) -> "ExactSolver":
-        return ExactSolver(factor, self.regularizer, backend=self._backend)
+    def _for_factor(self, factor: Polytope, regularizer: Regularizer) -> "ExactSolver":
+        return ExactSolver(factor, regularizer, backend=self._backend)
 
-    def _solve(self, cost: Vector, weights: Vector) -> Solution:
+    def _solve(self, step: Step) -> Solution:
         failures: defaultdict[str, list[str]] = defaultdict(list)
-        for name, attempt in self._attempts(cost, weights):
+        for name, attempt in self._attempts():
             try:
-                return attempt()
+                return attempt(step)
+            except DisagreementError:
+                raise
             except SolverError as error:
                 failures[str(error)].append(name)
         reasons = (f"{reason} ({', '.join(names)})" for reason, names in failures.items())
         raise SolverError(f"no certified answer was found: {'; '.join(reasons)}")
 
-    def _attempts(
-        self, cost: Vector, weights: Vector
-    ) -> Iterator[tuple[str, Callable[[], Solution]]]:
-        if self._described:
-            free = cost[self._free], weights[self._free]
+    def _attempts(self) -> Iterator[tuple[str, Callable[[Step], Solution]]]:
+        can_refine = self.regularizer.has_derivatives
+        if self._rows:
             for backend in self._backends:
-                yield backend, partial(self._over_description, *free, backend)
-            if self._newton:
-                yield "continuation", partial(self._by_continuation, *free)
+                yield backend, partial(self._refined if can_refine else self._unrefined, backend)
+            if can_refine:
+                yield "continuation", self._by_continuation
         for backend in self._backends:
-            yield f"{backend} on vertices", partial(self._over_vertices, cost, weights, backend)
-        if self.regularizer.has_derivatives:
-            yield "Newton on vertices", partial(self._vertex_route.solve, cost, weights, None)
+            yield f"{backend} on vertices", partial(self._over_vertices, backend)
+        if can_refine:
+            yield "Newton on vertices", partial(self._vertex_route.solve, backend=None)
 
-    def _over_description(self, cost: Vector, weights: Vector, backend: str) -> Solution:
-        model = self._model(backend)
+    def _refined(self, backend: str, step: Step) -> Solution:
+        model = self._model(step, backend)
         self._problem = model.problem
-        x, prices = model.solve(cost, weights, tight=self._newton is None)
-        if self._newton is None:
-            return self._unrefined(cost, weights, x, prices)
-        return self._certified(self._newton.refine(cost, weights, prices))
+        conic = model.solve(step, tight=False)
+        solution = self._certified(step, self._newton(step).refine(conic.prices), "conic")
+        x = confirm(step, solution.x[self._free], conic, partial(model.solve, step, tight=True))
+        return replace(solution, conic_x=embedded(self.polytope, x))
 
-    def _by_continuation(self, cost: Vector, weights: Vector) -> Solution:
+    def _by_continuation(self, step: Step) -> Solution:
         """Do without a conic start, which at huge costs may be too rough to refine."""
-        assert self._newton is not None
-        return self._certified(self._newton.solve(cost, weights))
+        return self._certified(step, self._newton(step).solve(), "continuation")
 
-    def _unrefined(self, cost: Vector, weights: Vector, x: Vector, prices: Vector) -> Solution:
+    def _unrefined(self, backend: str, step: Step) -> Solution:
         assert self._rows is not None
-        if not (np.isfinite(x).all() and self.polytope.contains(embedded(self.polytope, x))):
+        model = self._model(step, backend)
+        self._problem = model.problem
+        conic = model.solve(step, tight=True)
+        conic_x = embedded(self.polytope, conic.x)
+        if not (np.isfinite(conic_x).all() and self.polytope.contains(conic_x)):
             raise SolverError("the conic solve ended outside the set")
-        full = self._embedded(x)
-        x, rows = full[self._free], self._rows
-        prices = rows.admissible(prices)
+        full = self._embedded(conic.x)
+        x, rows, prices = full[self._free], self._rows, self._rows.admissible(conic.prices)
         # Weak duality: the Lagrangian's excess, and what the rows' residuals are worth.
-        gap = excess_on_cube(self.regularizer, cost + rows.transposed @ prices, weights, x)
-        gap += abs(prices @ rows.residual(x, 1 - x)) + ROUNDING * np.abs(cost).sum()
+        gap = excess_on_cube(step, step.cost + rows.transposed @ prices, x)
+        gap += abs(prices @ rows.residual(x, 1 - x)) + ROUNDING * np.abs(step.cost).sum()
         if not np.isfinite(gap):
             raise SolverError("the conic solve ended where the regularizer is infinite")
-        return Solution(full, float(gap), refined=False)
+        return Solution(full, float(gap), refined=False, method="conic", conic_x=conic_x)
 
-    def _over_vertices(self, cost: Vector, weights: Vector, backend: str) -> Solution:
+    def _over_vertices(self, backend: str, step: Step) -> Solution:
         try:
-            return self._vertex_route.solve(cost, weights, backend)
+            return self._vertex_route.solve(step, backend)
         finally:
             self._problem = self._vertex_route.problem
 
-    def _model(self, backend: str) -> ConicModel:
-        if backend not in self._models:
-            assert self._rows is not None
-            bounded = self._newton is None or self._newton.may_peg
-            model = ConicModel(self._rows, self.regularizer, backend, bounded=bounded)
-            self._models[backend] = model
-        return self._models[backend]
+    def _model(self, step: Step, backend: str) -> ConicModel:
+        assert self._rows is not None
+        bounds: tuple[bool, ...] = True, True
+        if self.regularizer.has_derivatives:
+            bounds = tuple(map(any, self._rows.bounds_that_can_bind(step.growth)))
+        if (key := (backend, bounds, step.groups)) not in self._models:
+            self._models[key] = ConicModel(self._rows, step, backend, bounds)
+        return self._models[key]

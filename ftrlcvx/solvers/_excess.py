@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers._step import Step
 from ftrlcvx.solvers._tolerances import ROUNDING
 from polytopes.support import Vector
 
@@ -10,11 +10,11 @@ from polytopes.support import Vector
 _SECTIONS = 72
 
 
-def excess_on_cube(regularizer: Regularizer, cost: Vector, weights: Vector, x: Vector) -> float:
-    """Bound how far <cost, x> + sum_i weights_i psi(x_i) is above its minimum on the unit cube."""
+def excess_on_cube(step: Step, cost: Vector, x: Vector) -> float:
+    """Bound how far the step's objective, with this cost, is above its minimum on the unit cube."""
 
     def terms(at: Vector) -> Vector:
-        return cost * at + weights * regularizer.value(at, 1 - at)
+        return cost * at + step.values(at, 1 - at)
 
     low, high = np.zeros(x.size), np.ones(x.size)
     with np.errstate(all="ignore"):

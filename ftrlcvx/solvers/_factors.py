@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ftrlcvx.solvers._solution import Solution
 from polytopes.interface import remember_mixture
-from polytopes.support import Vector
+from polytopes.support import Matrix, Vector
 
 
 class FactorRoute:
@@ -17,17 +17,22 @@ class FactorRoute:
         self.solvers = solvers
         self._cuts = np.cumsum([solver.polytope.dim for solver in solvers])[:-1]
 
-    def solve(self, cost: Vector, weights: Vector) -> Solution:
+    def solve(self, cost: Vector, weights: Matrix) -> Solution:
         """Return the factors' solutions, joined."""
-        parts = zip(self.solvers, *(np.split(v, self._cuts) for v in (cost, weights)), strict=True)
+        pieces = (np.split(array, self._cuts, axis=-1) for array in (cost, weights))
+        parts = zip(self.solvers, *pieces, strict=True)
         solutions = [solver.solve(*arguments) for solver, *arguments in parts]
         for solver, solution in zip(self.solvers, solutions, strict=True):
             if solution.decomposition is not None:
                 remember_mixture(solver.polytope, solution.x, solution.decomposition)
+        conic = [each.x if each.conic_x is None else each.conic_x for each in solutions]
+        used_conic = any(solution.conic_x is not None for solution in solutions)
         return Solution(
             np.concatenate([solution.x for solution in solutions]),
             sum(solution.gap for solution in solutions),
             all(solution.refined for solution in solutions),
+            method=" + ".join(dict.fromkeys(solution.method for solution in solutions)),
+            conic_x=np.concatenate(conic) if used_conic else None,
         )
 
     def state(self) -> dict[str, NDArray[Any]]:

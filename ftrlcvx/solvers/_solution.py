@@ -10,6 +10,10 @@ class SolverError(RuntimeError):
     """No answer could be certified."""
 
 
+class DisagreementError(SolverError):
+    """The conic solver and Newton's method each claim another minimiser."""
+
+
 @dataclass(frozen=True, eq=False)
 class Solution:
     """The minimiser of one FTRL step.
@@ -21,9 +25,14 @@ class Solution:
         refined: False if the regularizer has no derivatives, so that x is only as accurate as
             the conic solver left it.
         decomposition: The mixture of actions that x was found as, if it was found that way.
+        method: How it was found. `ExactSolver` has "conic", or "conic on vertices" for an
+            oracle. Anything else from it means that no conic solve confirmed this answer.
+        conic_x: The conic solver's own point, before refinement, or None if none was used.
     """
 
     x: Vector
     gap: float
     refined: bool = True
     decomposition: Decomposition | None = None
+    method: str = "unspecified"
+    conic_x: Vector | None = None

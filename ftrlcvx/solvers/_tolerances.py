@@ -9,9 +9,9 @@ TINY = 1e-150
 # The relative error that a handful of floating-point operations can add up to.
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
 
-# How far past a bound x must be to be pegged there, or inside it to be let go. The margin keeps
-# rounding from doing both in turn.
-PEG_MARGIN = 1e-13
+# Within this share of its size, a coordinate's slope cannot tell whether a bound is active. The
+# margin keeps rounding from fixing the coordinate at the bound and releasing it in turn.
+BOUND_MARGIN = 1e-13
 
 # An inequality with less slack than this, relative to its terms, may be the one that binds.
 NEARLY_TIGHT = 1e-9

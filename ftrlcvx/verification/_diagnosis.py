@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ftrlcvx.regularizers import Regularizer
-from ftrlcvx.regularizers._standard import Standard, Terms, terms_of
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.verification._records import Check
 from polytopes import Polytope
@@ -21,12 +20,12 @@ CLOSEST_TO_ONE = 1e-9
 # The usual default tolerances of general solvers, all absolute, leave errors below this.
 ABSOLUTE_STOP = 1e-3
 
+# A built-in term's formula, by how its name begins.
 TERM_NAMES = {
-    "root": "-sqrt(x)",
-    "power": "-x^alpha",
-    "entropy": "x log x",
-    "barrier": "-log x",
-    "complement": "(1 - x) log(1 - x)",
+    "Tsallis(alpha=0.5)": "-sqrt(x)",
+    "Tsallis": "-x^alpha",
+    "NegativeEntropy": "x log x",
+    "LogBarrier": "-log x",
 }
 
 _Slope: TypeAlias = Callable[[Vector, Vector], Vector]
@@ -59,6 +58,7 @@ def diagnose(checks: Sequence[Check], polytope: Polytope, regularizer: Regulariz
     misses = list(distinct.values())
     if len(misses) < LEAST_CASES or not free.any():
         return []
+    regularizer = regularizer._on(np.flatnonzero(free))
     with np.errstate(all="ignore"):
         cause = _wrong_formula(misses, regularizer) or _floor(misses) or _early_stop(misses)
     return [cause] if cause else []
@@ -98,11 +98,9 @@ def _possible_slips(regularizer: Regularizer) -> Iterator[tuple[_Slope, Callable
         regularizer.derivative,
         lambda a: f"the regularizer were {1 + a:.6g} times what it is. Check the scaling.",
     )
-    if terms := terms_of(regularizer):
-        for field, name in TERM_NAMES.items():
-            if weight := getattr(terms, field):
-                alone = Standard(Terms(alpha=terms.alpha)._replace(**{field: 1.0}))
-                yield alone.derivative, functools.partial(_wrong_weight, name, weight)
+    for weight, term in regularizer._summands():
+        names = (name for start, name in TERM_NAMES.items() if repr(term).startswith(start))
+        yield term.derivative, functools.partial(_wrong_weight, next(names, repr(term)), weight)
 
 
 def _wrong_weight(name: str, weight: float, amount: float) -> str:

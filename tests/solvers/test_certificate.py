@@ -3,7 +3,7 @@ import pytest
 
 import polytopes
 from ftrlcvx import Hybrid, NegativeEntropy
-from ftrlcvx.solvers.described._certificate import Candidate, conditions_of
+from ftrlcvx.solvers.described._certify import Candidate, Conditions
 from ftrlcvx.solvers.described._rows import rows_of
 from tests.solvers.problems import hybrid_objective
 
@@ -15,7 +15,7 @@ def gap(polytope, regularizer, cost, x, price):
     inside = np.maximum(x, 1e-100), np.maximum(1 - x, 1e-100)
     derivatives = regularizer.derivative(*inside), regularizer.second_derivative(*inside)
     candidate = Candidate(x, 1 - x, *derivatives, np.array([price]), np.zeros(1))
-    return conditions_of(rows_of(polytope)).certify(cost, np.ones(x.size), candidate)
+    return Conditions(rows_of(polytope)).gap(cost, np.ones(x.size), candidate)
 
 
 def test_the_minimiser_is_certified_with_a_gap_of_rounding_size():

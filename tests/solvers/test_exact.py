@@ -7,7 +7,7 @@ import pytest
 
 import polytopes
 from ftrlcvx import ExactSolver, Hybrid, Regularizer, SolverError
-from ftrlcvx.solvers.described import _model
+from ftrlcvx.solvers.described import _start
 from tests import reference
 from tests.solvers.problems import SETS, grid, hybrid_objective, known_step, worst_error
 
@@ -61,14 +61,14 @@ def test_a_reused_solver_gives_the_very_answer_of_a_fresh_one():
 
 
 def test_the_next_back_end_is_tried_when_one_fails(monkeypatch):
-    run = _model.run
+    run = _start.run
 
     def without_clarabel(problem, backend, **options):
         if backend == "CLARABEL":
             raise SolverError("stalled")
-        run(problem, backend, **options)
+        return run(problem, backend, **options)
 
-    monkeypatch.setattr(_model, "run", without_clarabel)
+    monkeypatch.setattr(_start, "run", without_clarabel)
     solver = ExactSolver(polytopes.MSet(4, 1))
     assert solver.solve(np.ones(4)).x == pytest.approx([0.25] * 4, rel=1e-12)
     assert solver.problem.solver_stats.solver_name in ("ECOS", "SCS")

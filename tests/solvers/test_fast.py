@@ -4,7 +4,7 @@ import pytest
 
 import polytopes
 from ftrlcvx import ExactSolver, FastSolver
-from ftrlcvx.solvers.described._newton import DualNewton
+from ftrlcvx.solvers.described.refine._newton import DualNewton
 from tests.solvers.problems import REGULARIZERS, SETS, worst_error
 from tests.solvers.test_exact import HybridExpression, Square
 

@@ -15,9 +15,10 @@ from ftrlcvx.learners import FTRL
 from ftrlcvx.regularizers import Hybrid, LogBarrier, NegativeEntropy, Regularizer, Tsallis
 from ftrlcvx.solvers import ExactSolver, SolverError
 from ftrlcvx.solvers._accuracy import ACCURACY, relative_error
+from ftrlcvx.solvers._step import Step, Terms
+from ftrlcvx.solvers.oracle import _route
 from ftrlcvx.solvers.oracle._certificate import certify
 from ftrlcvx.solvers.oracle._objective import step_objective
-from ftrlcvx.solvers.oracle._route import VertexRoute
 from polytopes.core.decomposing.mixtures._mixture import Mixture
 from polytopes.core.decomposing.mixtures._search import Witness, generate
 from tests.reference import STEPS, build
@@ -80,6 +81,21 @@ class Counted(polytopes.Polytope):
     def minimize(self, cost):
         self.calls += 1
         return self.polytope.minimize(cost)
+
+
+def step_of(regularizer, cost, weights=1.0):
+    return Step(Terms(regularizer, np.arange(len(cost))), np.array(cost, dtype=float), weights)
+
+
+class VertexRoute(_route.VertexRoute):
+    """The route with its regularizer, on a set that has no fixed coordinates."""
+
+    def __init__(self, polytope, regularizer):
+        super().__init__(polytope)
+        self.regularizer = regularizer
+
+    def solve(self, cost, weights, backend):
+        return super().solve(step_of(self.regularizer, cost, weights), backend)
 
 
 def solve(route, cost, backend=None):
@@ -274,7 +290,7 @@ def test_the_gap_is_a_true_and_tight_bound_with_or_without_derivatives(
 
 
 def test_the_certificate_refuses_a_wrong_tiny_coordinate_that_the_gap_could_not_show():
-    objective = step_objective(Hybrid(), np.array([0, 0, 1e6]), np.ones(3))
+    objective = step_objective(step_of(Hybrid(), [0, 0, 1e6]))
     mixture, witness = generate(objective, polytopes.MSet(3, 1).minimize, Mixture.of(np.eye(3)[0]))
     assert certify(objective, mixture, witness) < 1e-12
     wrong = mixture.weights * np.where(mixture.weights < 1e-9, 1 + 1e-6, 1)
@@ -283,7 +299,7 @@ def test_the_certificate_refuses_a_wrong_tiny_coordinate_that_the_gap_could_not_
 
 
 def test_the_certificate_refuses_a_mixture_that_lacks_a_cheaper_action():
-    objective = step_objective(Square(), np.array([0, 0, 1 - 1e-5]), np.ones(3))
+    objective = step_objective(step_of(Square(), [0, 0, 1 - 1e-5]))
     price = np.array([1, 1, 1 - 1e-5])
     with pytest.raises(SolverError, match="relative error may be"):
         certify(objective, Mixture(np.eye(3)[:2], np.full(2, 0.5)), Witness(price, np.eye(3)[2]))

@@ -1,38 +1,26 @@
 """Sparse matrices in a form that kernels can read."""
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from polytopes.support import Vector, kernel
 
-# Unsigned indices spare compiled code its test for negative ones.
-Places = NDArray[np.uint32]
 
+class Compressed:
+    """A sparse matrix, row by row. Unsigned indices spare compiled code a test for negative ones.
 
-@kernel
-class Compressed(NamedTuple):
-    """A sparse matrix, row by row."""
+    Attributes:
+        arrays: Where each row starts, and each entry's column and value.
+    """
 
-    starts: Places
-    targets: Places
-    entries: Vector
+    def __init__(self, matrix: sparse.sparray) -> None:
+        rows = sparse.csr_array(matrix)
+        self.arrays = rows.indptr.astype(np.uint32), rows.indices.astype(np.uint32), 1.0 * rows.data
 
-    @property
-    def arrays(self) -> tuple[Places, Places, Vector]:
-        return self.starts, self.targets, self.entries
-
+    @kernel
     def row_times(self, row: int, vector: Vector) -> float:
+        starts, columns, entries = self.arrays
         total = 0.0
-        for at in range(self.starts[row], self.starts[row + 1]):
-            total += self.entries[at] * vector[self.targets[at]]
+        for at in range(starts[row], starts[row + 1]):
+            total += entries[at] * vector[columns[at]]
         return total
-
-
-def compressed(matrix: sparse.csr_array) -> Compressed:
-    """Return a matrix as a kernel."""
-    return Compressed(
-        matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data.copy()
-    )

@@ -73,7 +73,7 @@ class NormalEquations:
         """Return y."""
         return self._scale * self._factors.solve(self._scale * side) if side.size else side
 
-    def blind_direction(self) -> Vector:
+    def null_direction(self) -> Vector:
         """Return a y that the matrix cannot tell from 0, of size about 1, or about 0 if none."""
         direction = 1 + np.sin(np.arange(self._scale.size) ** 2.0) / 2
         live = self._scale > 0

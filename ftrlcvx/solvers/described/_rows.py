@@ -9,19 +9,18 @@ from scipy.sparse.csgraph import connected_components
 from ftrlcvx.solvers.described._normal import NormalEquations
 from polytopes import Description, Polytope
 from polytopes.interface import free_coordinates, hull_of
-from polytopes.support import Indices, Mask, Vector, kernel
+from polytopes.support import Indices, Mask, Matrix, Vector, kernel
 
 # The normal equations take this many products at most, about 1 GB while they are set up.
 # A denser description is left aside, and the set is solved from its oracle.
 _MAX_PRODUCTS = 10_000_000
 
-# Rows that depend on each other show in the blind direction at about 1 / sqrt(their number);
+# Rows that depend on each other show in the null direction at about 1 / sqrt(their number);
 # independent ones vanish from it.
 _DEPENDENT = 1e-6
 
-# Up to here floats hold every multiple of 2^-20, and between here and twice this, no others.
-EXACT_SUMS = 2.0**32
-_SHIFT = 1.5 * EXACT_SUMS
+# Floats of this size are the multiples of 2^-20.
+_SHIFT = 1.5 * 2.0**32
 
 
 @kernel
@@ -57,6 +56,9 @@ class Rows:
         redundant: The equalities that follow from the others, and their sides.
         capped: Whether the rows and x >= 0 imply x <= 1.
         disjoint: Whether the rows count disjoint groups of coordinates, as cardinality rows do.
+        is_flow: Whether they are equalities in which each column leaves one row and enters one.
+        headroom: Adding and subtracting this multiple of the largest multiplier rounds them all so
+            that each column's sum is exact, if the matrix `is_whole`.
     """
 
     def __init__(self, description: Description, free: Indices, fixed: Vector) -> None:
@@ -76,6 +78,20 @@ class Rows:
         self.disjoint = bool(
             np.diff(self.transposed.indptr).max() <= 1 and (self.matrix.data > 0).all()
         )
+        ends = [(self.matrix == sign).sum(axis=0) for sign in (1, -1)]
+        is_incidence = np.max(ends) <= 1 and np.sum(ends) == self.matrix.nnz
+        self.is_flow = bool(is_incidence and not self.inequality.any())
+        self.is_whole = bool((self.matrix.data % 1 == 0).all())
+        self.headroom = 4.0 * float(self.absolute.sum(axis=0).max())
+
+    def bounds_that_can_bind(self, growth: Matrix) -> Mask:
+        """Say where x >= 0, and where x <= 1, may need a multiplier, given `Step.growth`."""
+        return (growth == 0) & np.array([[True], [not self.capped]])
+
+    def violation(self, x: Vector) -> float:
+        """Return how far x is outside the unit cube, or a row relative to its entries."""
+        excess = (self.matrix @ x - self.sides) / self.absolute.sum(axis=1)
+        return float(np.concatenate([excess, -excess[~self.inequality], -x, x - 1]).max())
 
     def residual(self, x: Vector, rest: Vector) -> Vector:
         """Return matrix @ x - sides, with x near 1 taken from `rest`, and without cancellation."""
@@ -130,7 +146,7 @@ def _independent(matrix: sparse.csr_array, sides: Vector) -> Mask:
     _, group = connected_components(abs(matrix) @ abs(matrix).T, directed=False)
     while True:
         normal.factor(np.ones(matrix.shape[1]), kept)
-        share = np.abs(normal.blind_direction())
+        share = np.abs(normal.null_direction())
         dependent = np.flatnonzero(share > _DEPENDENT)
         if not dependent.size:
             return kept

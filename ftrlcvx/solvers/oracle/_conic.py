@@ -3,52 +3,45 @@
 import cvxpy as cp
 import numpy as np
 
-from ftrlcvx.regularizers import Regularizer
-from ftrlcvx.solvers._conic import penalty, run
+from ftrlcvx.solvers._conic import ConicAnswer, penalty, run, unit_of
 from ftrlcvx.solvers._solution import SolverError
+from ftrlcvx.solvers._step import Step
 from polytopes.support import Matrix, Vector
 
 
 class MixtureProblem:
-    """Minimise `<cost, x> + sum_i weights_i psi(x_i)` over mixtures x of two or more vertices.
+    """A step over the mixtures of two or more vertices.
 
     A coordinate on which the vertices agree is left out, since its cone would have no interior.
-    `tight` says that the point is the final answer, and not a start for Newton's method.
+    `tight` asks for all the accuracy that the back end has.
     """
 
-    def __init__(
-        self,
-        regularizer: Regularizer,
-        vertices: Matrix,
-        cost: Vector,
-        weights: Vector,
-        backend: str,
-        *,
-        tight: bool,
-    ) -> None:
-        varying = np.ptp(vertices, axis=0) > 0
-        vertices, weights = vertices[:, varying], weights[varying]
-        totals = vertices @ cost[varying]
+    def __init__(self, step: Step, vertices: Matrix, backend: str, *, tight: bool) -> None:
+        self._vertices, self._backend, self._tight = vertices, backend, tight
+        varying = np.flatnonzero(np.ptp(vertices, axis=0))
+        if varying.size < step.cost.size:
+            vertices, step = vertices[:, varying], step.on(varying)
+        totals = vertices @ step.cost
         totals -= totals.min()
-        # Back ends fail least on data below 1, but a final answer must not lose the regularizer.
-        largest = max(weights.max(), totals.max())
-        self._unit = float(np.sqrt(largest * weights.max()) if tight else largest)
-        self._backend, self._tight = backend, tight
+        self._unit = unit_of(step, totals.max(), tight=tight)
         self._shares = cp.Variable(len(vertices), nonneg=True, name="shares")
-        x = cp.Variable(weights.size, name="x")
+        x = cp.Variable(varying.size, name="x")
         self._mean = vertices.T @ self._shares == x
         objective = (totals / self._unit) @ self._shares
-        objective += penalty(regularizer, x, weights / self._unit, backend)
+        weights = [step.weights[group[0]] / self._unit for group in step.groups]
+        objective += penalty(step, x, weights, backend)
         self.problem = cp.Problem(cp.Minimize(objective), [self._mean, cp.sum(self._shares) == 1])
 
-    def solve(self) -> Vector:
-        """Return the best weights of the vertices, to the back end's accuracy."""
-        run(self.problem, self._backend, reuse=False, tight=self._tight)
-        if not np.isfinite(self._shares.value).all():
+    def solve(self) -> ConicAnswer:
+        """Return the best mixture's mean, with psi' in each varying coordinate as its prices."""
+        converged = run(self.problem, self._backend, reuse=False, tight=self._tight)
+        shares, slopes = self.shares, self._unit * np.asarray(self._mean.dual_value)
+        if not np.isfinite(shares).all():
             raise SolverError("the conic solve ended at no finite point")
-        return np.asarray(self._shares.value)
+        violation = max(-shares.min(), abs(shares.sum() - 1))
+        return ConicAnswer(shares @ self._vertices, slopes, violation, converged)
 
     @property
-    def slopes(self) -> Vector:
-        """The regularizer's slope in each varying coordinate, from the last solve's multipliers."""
-        return self._unit * np.asarray(self._mean.dual_value)
+    def shares(self) -> Vector:
+        """The weights of the vertices in the last solve, to the back end's accuracy."""
+        return np.asarray(self._shares.value)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._solution import SolverError
+from ftrlcvx.solvers._step import Step
 from polytopes.interface import Objective, Slopes
 from polytopes.support import Vector
 
@@ -19,23 +19,24 @@ _LEAST_CURVATURE, _LARGEST_CURVATURE = 1e-50, 1e250
 _LARGEST_COST, _LARGEST_WEIGHT = 1e100, 1e25
 
 
-def step_objective(regularizer: Regularizer, cost: Vector, weights: Vector) -> Objective:
-    """Return `<cost, x> + sum_i weights_i psi(x_i)`."""
-    spread = max(weights.max(), 1 / weights.min())
+def step_objective(step: Step) -> Objective:
+    """Return the step's objective."""
+    cost, regularizer = step.cost, step.terms.regularizer
+    spread = max(step.scale.max(), 1 / step.scale.min())
     if np.abs(cost).max() > _LARGEST_COST or spread > _LARGEST_WEIGHT:
         raise SolverError(
             f"costs must be within {_LARGEST_COST:g} of 0, and weights within a factor of "
             f"{_LARGEST_WEIGHT:g} of 1, for a set that gives only an oracle"
         )
-    floor = _floor(regularizer)
+    floor = _floor(step)
     half = np.full(cost.size, 0.5)
     # Keeps the scale from vanishing where the slope passes through 0 or the curvature fades.
-    least_scale = weights * regularizer._derivatives(half, half)[1] / 2
+    least_scale = step.derivatives(half, half)[1] / 2
 
     def slopes(x: Vector, rest: Vector) -> Slopes:
         x, rest = np.minimum(x, 1) + floor, np.minimum(rest, 1) + floor
-        first, second = regularizer._derivatives(x, rest)
-        first, second = weights * first, weights * np.maximum(second, _LEAST_CURVATURE)
+        first, second = step.derivatives(x, rest)
+        second = np.maximum(second, _LEAST_CURVATURE * step.scale)
         scale = second * np.minimum(x, rest) + np.abs(first) + least_scale
         if not np.isfinite(scale.sum()):
             where = x[np.isfinite(scale).argmin()]
@@ -45,16 +46,17 @@ def step_objective(regularizer: Regularizer, cost: Vector, weights: Vector) -> O
     return Objective(cost, slopes)
 
 
-def _floor(regularizer: Regularizer) -> float:
+def _floor(step: Step) -> float:
     """Return `_FLOOR`, or more for a regularizer so steep that no cost can push x that far."""
     floor = _FLOOR
     with np.errstate(all="ignore"):
         while floor < _HIGHEST_FLOOR:
-            ends = np.array([floor, 1.0])
-            if regularizer._derivatives(ends, ends[::-1])[1].max() <= _LARGEST_CURVATURE:
+            ends = np.full(step.cost.size, floor), np.ones(step.cost.size)
+            curvatures = np.maximum(step.derivatives(*ends)[1], step.derivatives(*ends[::-1])[1])
+            if (curvatures / step.scale).max() <= _LARGEST_CURVATURE:
                 return floor
             floor *= _FLOOR_STEP
     raise SolverError(
-        f"the second derivative of {regularizer!r} is not finite near 0 or 1; "
+        f"the second derivative of {step.terms.regularizer!r} is not finite near 0 or 1; "
         "near 1, compute it from `rest` and not from 1 - x"
     )

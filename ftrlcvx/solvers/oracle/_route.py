@@ -6,9 +6,10 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import NDArray
 
-from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers._conic import ConicAnswer, confirm
 from ftrlcvx.solvers._solution import Solution, SolverError
+from ftrlcvx.solvers._step import Step
 from ftrlcvx.solvers.oracle._certificate import certify
 from ftrlcvx.solvers.oracle._conic import MixtureProblem
 from ftrlcvx.solvers.oracle._objective import step_objective
@@ -25,24 +26,20 @@ from polytopes.interface import (
 )
 from polytopes.support import Vector, as_array
 
-# Below this a conic solver's weight is mostly error, and the last round's is the better guess.
-_CONIC_RESOLUTION = 1e-4
-
 
 class VertexRoute:
     """The route for a set that offers only its oracle.
 
-    A step solves the conic problem over mixtures of the vertices kept from the last one, refines
-    that point by Newton's method while the oracle supplies any vertex that is missing, and
-    certifies it. All of this is on the coordinates that are not fixed.
+    Newton's method finds the best mixture, from the vertices kept from the last step and any that
+    the oracle adds. That is certified, and held against the conic problem over the final vertices.
+    All of this is on the coordinates that are not fixed.
 
     Attributes:
         problem: The last cvxpy problem, if the last step solved one.
     """
 
-    def __init__(self, polytope: Polytope, regularizer: Regularizer) -> None:
+    def __init__(self, polytope: Polytope) -> None:
         self._polytope = polytope
-        self._regularizer = regularizer
         self._free = free_coordinates(polytope)
         self._kept: Mixture | None = None
         self._size_checked = False
@@ -52,7 +49,7 @@ class VertexRoute:
         """Leave out the cvxpy problem, which holds on to its back end's unpicklable state."""
         return {**vars(self), "problem": None}
 
-    def solve(self, cost: Vector, weights: Vector, backend: str | None) -> Solution:
+    def solve(self, step: Step, backend: str | None) -> Solution:
         """Return the certified minimiser. With no back end, cvxpy is not called.
 
         Raises:
@@ -60,17 +57,20 @@ class VertexRoute:
         """
         self._require_tractable()
         self.problem = None
-        cost, weights = cost[self._free], weights[self._free]
-        refined = self._regularizer.has_derivatives
-        if refined:
-            mixture, gap = self._solve_refined(cost, weights, backend)
+        if step.terms.regularizer.has_derivatives:
+            mixture, gap = self._solve_refined(step)
+            conic_x = self._confirmed(step, mixture.used(), backend) if backend else None
         else:
             assert backend is not None
-            mixture, gap, self.problem = solve_unrefined(
-                self._regularizer, self._oracle, self._kept, cost, weights, backend
-            )
+            found = solve_unrefined(step, self._oracle, self._kept, backend)
+            mixture, gap, self.problem, conic_x = found
         self._kept = mixture
-        return self._solution(mixture.used(), gap, refined)
+        x, decomposition = self._reported(mixture.used())
+        return Solution(
+            *(x, gap, step.terms.regularizer.has_derivatives, decomposition),
+            method="Newton on vertices" if conic_x is None else "conic on vertices",
+            conic_x=None if conic_x is None else embedded(self._polytope, conic_x),
+        )
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Return the vertices kept and their weights, on which alone the next step depends."""
@@ -86,35 +86,28 @@ class VertexRoute:
             raise ValueError("the solver's saved vertices and shares are not a mixture of actions")
         self._kept = Mixture(vertices, shares) if shares.size else None
 
-    def _solve_refined(
-        self, cost: Vector, weights: Vector, backend: str | None
-    ) -> tuple[Mixture, float]:
-        objective = step_objective(self._regularizer, cost, weights)
+    def _solve_refined(self, step: Step) -> tuple[Mixture, float]:
+        objective = step_objective(step)
         try:
-            start = self._kept or Mixture.of(self._oracle(cost))
-            if backend is not None:
-                if np.count_nonzero(start.weights) == 1:
-                    start, _ = generate(objective, self._oracle, start)
-                start = self._conic_start(start, cost, weights, backend)
+            start = self._kept or Mixture.of(self._oracle(step.cost))
             mixture, witness = generate(objective, self._oracle, start)
         except StalledError as error:
             raise SolverError(str(error)) from error
         return mixture, certify(objective, mixture, witness)
 
-    def _conic_start(self, kept: Mixture, cost: Vector, weights: Vector, backend: str) -> Mixture:
-        """Return the vertices in use with the weights that the conic problem gives them."""
-        used = np.flatnonzero(kept.weights)
-        if used.size == 1:
-            return kept
-        vertices = kept.vertices[used]
-        conic = MixtureProblem(self._regularizer, vertices, cost, weights, backend, tight=False)
-        self.problem = conic.problem
-        found = conic.solve()
-        shares = np.minimum(kept.weights, _CONIC_RESOLUTION)
-        shares[used] = np.where(found > _CONIC_RESOLUTION, found, shares[used])
-        return Mixture(kept.vertices, shares / shares.sum())
+    def _confirmed(self, step: Step, mixture: Mixture, backend: str) -> Vector | None:
+        """Return the conic solver's point over these vertices, unless there is only one."""
 
-    def _solution(self, mixture: Mixture, gap: float, refined: bool) -> Solution:
+        def solve(tight: bool = True) -> ConicAnswer:
+            conic = MixtureProblem(step, mixture.vertices, backend, tight=tight)
+            self.problem = conic.problem
+            return conic.solve()
+
+        if mixture.weights.size == 1:
+            return None
+        return confirm(step, np.minimum(mixture.x, 1), solve(tight=False), solve)
+
+    def _reported(self, mixture: Mixture) -> tuple[Vector, Decomposition]:
         x = np.where(mixture.x < 0.5, mixture.x, 1 - mixture.rest)
         negligible = x < NEGLIGIBLE
         x[negligible] = 0
@@ -122,7 +115,7 @@ class VertexRoute:
         decomposition = Decomposition(
             mixture.weights[drawn], embedded(self._polytope, mixture.vertices[drawn])
         )
-        return Solution(embedded(self._polytope, x), gap, refined, decomposition)
+        return embedded(self._polytope, x), decomposition
 
     def _oracle(self, price: Vector) -> Vector:
         full = np.zeros(self._polytope.dim)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import cvxpy as cp
 import numpy as np
 
-from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers._excess import excess_on_cube
 from ftrlcvx.solvers._solution import SolverError
+from ftrlcvx.solvers._step import Step
 from ftrlcvx.solvers._tolerances import ROUNDING
 from ftrlcvx.solvers.oracle._conic import MixtureProblem
 from polytopes.interface import Mixture
@@ -23,21 +23,18 @@ _SOLVES_PER_COORDINATE = 30
 
 
 def solve_unrefined(
-    regularizer: Regularizer,
-    oracle: Callable[[Vector], Vector],
-    kept: Mixture | None,
-    cost: Vector,
-    weights: Vector,
-    backend: str,
-) -> tuple[Mixture, float, cp.Problem]:
-    """Return the best mixture, a bound on its objective's excess, and the last conic problem."""
+    step: Step, oracle: Callable[[Vector], Vector], kept: Mixture | None, backend: str
+) -> tuple[Mixture, float, cp.Problem, Vector]:
+    """Return the best mixture, a bound on its excess, and the last conic problem and point."""
+    cost = step.cost
     vertices = _cover(oracle, oracle(cost)[np.newaxis] if kept is None else kept.vertices)
-    size = np.abs(cost).max() + weights.max()
+    size = np.abs(cost).max() + step.scale.max()
     for _ in range(_SOLVES_PER_COORDINATE * (cost.size + 1)):
-        conic = MixtureProblem(regularizer, vertices, cost, weights, backend, tight=True)
+        conic = MixtureProblem(step, vertices, backend, tight=True)
+        answer = conic.solve()
         # A weight that is negative by the solver's error is reflected to where psi is finite.
-        shares = np.abs(conic.solve())
-        price = cost + conic.slopes
+        shares = np.abs(conic.shares)
+        price = cost + answer.prices
         best = oracle(price)
         if ((vertices - best) @ price).min() <= _WORTHWHILE * size:
             break
@@ -46,11 +43,11 @@ def solve_unrefined(
     # Weak duality: the oracle bounds <price, x>, and the rest is bounded over the unit cube.
     reduced_costs = (vertices - best) @ price
     gap = mixture.weights @ reduced_costs - min(reduced_costs.min(), 0)
-    gap += excess_on_cube(regularizer, cost - price, weights, np.minimum(mixture.x, 1))
+    gap += excess_on_cube(step, cost - price, np.minimum(mixture.x, 1))
     gap += ROUNDING * (np.abs(cost) + np.abs(price)).sum()
     if not gap <= _LARGEST_GAP * size:
         raise SolverError(f"the conic solves left a gap of {gap:.3g}")
-    return mixture.pruned(_RESERVE_PER_COORDINATE * cost.size), float(gap), conic.problem
+    return mixture.pruned(_RESERVE_PER_COORDINATE * cost.size), float(gap), conic.problem, answer.x
 
 
 def _cover(oracle: Callable[[Vector], Vector], vertices: Matrix) -> Matrix:

@@ -1,64 +1,93 @@
 """The normal equations A D A' y = r as a kernel, on a pattern that was analysed once."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse
 
-from ftrlcvx.solvers.described._compressed import Compressed, Places, compressed
-from ftrlcvx.solvers.described._normal import NormalEquations
-from polytopes.support import Indices, Mask, Vector, kernel
+from ftrlcvx.solvers.described._compressed import Compressed
+from ftrlcvx.solvers.described._rows import Rows
+from polytopes.support import Mask, Vector, kernel
 
 # A pivot this small, relative to its diagonal entry, has six digits left. The last Newton step
 # needs no more.
-_LEAST_PIVOT = 1e-10
+LEAST_PIVOT = 1e-10
+
+# Active bounds can leave a row with a pivot of 0. If more than this rounding error remains on its
+# right-hand side, a bound must go. The step is then so long that the ratio test finds which.
+_CONSISTENT, _UNBOUNDED = 1e-12, 1e30
 
 
-@kernel
-class Ldl(NamedTuple):
+class Ldl:
     """A left-looking LDL factorisation.
 
+    A flow's matrix is a graph Laplacian. Each pivot is then taken as the sum of its column and its
+    row's conductance to the ground (Grassmann, Taksar and Heyman), which never cancels.
+
     Attributes:
+        order: The order in which it takes the rows.
         triangle: L by columns, each with its pivot in the diagonal's place.
-        pair_products: Maps the diagonal of D to the entries of A D A', laid out like L.
-        earlier_starts: Where each row of L begins in the next two arrays.
-        earlier_columns: The column of each entry left of the diagonal, row by row.
-        earlier_places: The place of the same entry in `triangle`.
-        inverse_pivots: One over each pivot, or 0 for a row that is left out.
+        products: Maps the diagonal of D to the entries of A D A', laid out like L.
+        earlier: For each row of L, the columns of its entries left of the diagonal.
+        places: The places of the same entries in `triangle`.
+        least_pivot: The last factorisation's least positive pivot, relative to its diagonal entry.
     """
 
-    triangle: Compressed
-    pair_products: Compressed
-    earlier_starts: Places
-    earlier_columns: Places
-    earlier_places: Places
-    inverse_pivots: Vector
-    dense_column: Vector
+    def __init__(self, rows: Rows) -> None:
+        normal, size = rows.normal, rows.sides.size
+        self.order, below = normal.elimination()
+        keys = np.repeat(np.arange(size), np.diff(below.indptr)) * size + below.indices
+        keys = np.sort(np.concatenate([keys, np.arange(size) * (size + 1)]))
+        column, row = np.divmod(keys, size)
+        self.triangle = Compressed(sparse.coo_array((np.ones(keys.size), (column, row))))
+        self.places = np.lexsort((column, np.where(row > column, row, size))).astype(np.uint32)
+        left = (row - column, (row, column))
+        self.earlier = Compressed(sparse.tril(sparse.coo_array(left), -1))
 
-    def factorise(self, diagonal: Vector, active: Mask) -> bool:
-        """Factor the active rows. Return False if they are nearly dependent."""
+        rank = np.argsort(self.order)
+        ends = np.sort([rank[normal.entry_rows], rank[normal.entry_columns]], axis=0)
+        products = normal.products.tocoo()
+        at = np.searchsorted(keys, ends[0] * size + ends[1])[products.row], products.col
+        shape = keys.size, products.shape[1]
+        self.products = Compressed(sparse.coo_array((products.data, at), shape=shape))
+
+        self.is_flow = rows.is_flow
+        grounded = sparse.csr_array(rows.absolute[self.order] * (rows.absolute.sum(axis=0) == 1))
+        grounded.eliminate_zeros()
+        self.to_ground = Compressed(grounded)
+        self.conductances, self.inverse_pivots, self.column = (np.zeros(size) for _ in range(3))
+        self.least_pivot = np.ones(1)
+
+    @kernel
+    def factorise(self, diagonal: Vector, active: Mask) -> None:
+        """Factor the active rows. One whose pivot is 0, or lost to rounding, is eliminated last."""
         starts, rows, entries = self.triangle.arrays
-        dense = self.dense_column
+        earlier_starts, earlier_columns, _ = self.earlier.arrays
+        column, least = self.column, 1.0
         for j in range(active.size):
             for at in range(starts[j], starts[j + 1]):
-                dense[rows[at]] = self.pair_products.row_times(at, diagonal)
-            original = dense[j]
-            for item in range(self.earlier_starts[j], self.earlier_starts[j + 1]):
-                k, place = self.earlier_columns[item], self.earlier_places[item]
+                column[rows[at]] = self.products.row_times(at, diagonal)
+            original, conductance = column[j], self.to_ground.row_times(j, diagonal)
+            for item in range(earlier_starts[j], earlier_starts[j + 1]):
+                k, place = earlier_columns[item], self.places[item]
+                conductance -= entries[place] * self.conductances[k]
                 multiple = entries[place] * entries[starts[k]]
                 for at in range(place, starts[k + 1]):
-                    dense[rows[at]] -= multiple * entries[at]
-            pivot, inverse = dense[j], 0.0
-            if active[j] and original > 0.0:
-                if not pivot > _LEAST_PIVOT * original:
-                    return False
-                inverse = 1.0 / pivot
+                    column[rows[at]] -= multiple * entries[at]
+            pivot = column[j]
+            if self.is_flow:
+                self.conductances[j] = pivot = conductance
+                for at in range(starts[j] + 1, starts[j + 1]):
+                    pivot -= column[rows[at]]
+            if active[j] and (pivot if self.is_flow else original) > 0.0:
+                least = min(least, pivot / original)
+            is_regular = active[j] and pivot > (0.0 if self.is_flow else LEAST_PIVOT * original)
+            inverse = 1.0 / pivot if is_regular else 0.0
             for at in range(starts[j], starts[j + 1]):
-                entries[at] = dense[rows[at]] * inverse
+                entries[at] = column[rows[at]] * inverse
             entries[starts[j]], self.inverse_pivots[j] = pivot, inverse
-        return True
+        self.least_pivot[0] = least
 
-    def substitute(self, vector: Vector) -> None:
+    @kernel
+    def substitute(self, vector: Vector, active: Mask) -> None:
         """Replace r by y."""
         starts, rows, entries = self.triangle.arrays
         for j in range(vector.size):
@@ -67,37 +96,8 @@ class Ldl(NamedTuple):
                 vector[rows[at]] -= entries[at] * value
         for j in range(vector.size - 1, -1, -1):
             value = vector[j] * self.inverse_pivots[j]
+            if self.inverse_pivots[j] == 0.0 and active[j] and abs(vector[j]) > _CONSISTENT:
+                value = vector[j] * _UNBOUNDED
             for at in range(starts[j] + 1, starts[j + 1]):
                 value -= entries[at] * vector[rows[at]]
             vector[j] = value
-
-
-def analyse(normal: NormalEquations) -> tuple[Ldl, Indices]:
-    """Return the kernel, and the order in which it takes the rows."""
-    order, below = normal.elimination()
-    size = order.size
-    columns = np.repeat(np.arange(size), np.diff(below.indptr))
-    keys = np.sort(np.concatenate([columns * size + below.indices, np.arange(size) * (size + 1)]))
-    columns, rows = np.divmod(keys, size)
-    starts = np.searchsorted(columns, np.arange(size + 1))
-
-    rank = np.argsort(order)
-    ends = np.sort([rank[normal.entry_rows], rank[normal.entry_columns]], axis=0)
-    products = normal.products.tocoo()
-    places = np.searchsorted(keys, ends[0] * size + ends[1])[products.row]
-    laid_out = sparse.csr_array(
-        (products.data, (places, products.col)), shape=(keys.size, products.shape[1])
-    )
-
-    earlier = np.flatnonzero(rows > columns)
-    earlier = earlier[np.argsort(rows[earlier], kind="stable")]
-    ldl = Ldl(
-        Compressed(starts.astype(np.uint32), rows.astype(np.uint32), np.zeros(keys.size)),
-        compressed(laid_out),
-        np.searchsorted(rows[earlier], np.arange(size + 1)).astype(np.uint32),
-        columns[earlier].astype(np.uint32),
-        earlier.astype(np.uint32),
-        np.zeros(size),
-        np.zeros(size),
-    )
-    return ldl, order

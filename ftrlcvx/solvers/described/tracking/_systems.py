@@ -1,130 +1,159 @@
 """The rows of a description as kernels: one multiplier for a count, or many for a sparse matrix.
 
-Both kinds have the same three methods. `price_of` is an entry of A' prices. `project` moves
-the prices, and the gradient with them, so that the Newton step -compliance * gradient meets the
-rows. `all_hold` looks at the inequalities that were left out of that.
+Both kinds hold each multiplier as `prices + moves`: where the Newton iteration began, and how far
+it has moved since. `binding` marks the equalities, and the inequalities taken as such for now.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from ftrlcvx.solvers._tolerances import NEARLY_TIGHT
-from ftrlcvx.solvers.described._compressed import Compressed, compressed
+from ftrlcvx.solvers.described._compressed import Compressed
 from ftrlcvx.solvers.described._rows import Rows, in_parts
-from ftrlcvx.solvers.described.tracking._ldl import Ldl, analyse
-from polytopes.support import Indices, Mask, Vector, kernel
+from ftrlcvx.solvers.described.tracking._ldl import LEAST_PIVOT, Ldl
+from polytopes.support import Indices, Vector, kernel
+
+# A flow's residuals have an error of 1e-22, which is harmless beside coordinates of this size.
+_RESOLVED_FLOW = 1e-12
+
+# Keeps a count's step finite when every coordinate is at a bound.
+_LEAST_TOTAL = 1e-200
 
 
-@kernel
-class CountRow(NamedTuple):
-    """The coordinates sum to `count_side`, or to at most that."""
+class System:
+    """The multipliers of some rows, taken in `order`."""
 
-    count_side: float
-    at_most: bool
-    prices: Vector
+    def __init__(self, rows: Rows, order: Indices) -> None:
+        self.order, self.inequality = order, rows.inequality[order]
+        self.binding = ~self.inequality
+        self.prices, self.moves, self.steps = (np.zeros(max(order.size, 1)) for _ in range(3))
 
-    def price_of(self, coordinate: int) -> float:
-        return self.prices[0]
 
-    def project(self, x: Vector, rest: Vector, compliance: Vector, gradient: Vector) -> bool:
-        whole, small, fall, total = -self.count_side, 0.0, 0.0, 0.0
+class CountRow(System):
+    """The coordinates sum to `side`, or to at most that. Without any row, `side` is infinite."""
+
+    def __init__(self, rows: Rows) -> None:
+        super().__init__(rows, np.arange(rows.sides.size))
+        self.side, self.at_most = float(rows.sides.min(initial=np.inf)), bool(rows.inequality.all())
+
+    @kernel
+    def begin(self) -> None:
+        self.prices[0] += self.moves[0]
+        self.moves[0] = 0.0
+
+    @kernel
+    def column_times(self, i: int, vector: Vector) -> float:
+        return vector[0]
+
+    @kernel
+    def find_steps(
+        self, x: Vector, rest: Vector, inverse_hessian: Vector, gradient: Vector
+    ) -> None:
+        whole, small, fall, total = -self.side, 0.0, 0.0, _LEAST_TOTAL
         for i in range(x.size):
             whole += 1.0 if rest[i] < x[i] else 0.0
             small += -rest[i] if rest[i] < x[i] else x[i]
-            fall += compliance[i] * gradient[i]
-            total += compliance[i]
-        step = (whole + small - fall) / total
-        if self.at_most and not step > -self.prices[0]:
-            step = -self.prices[0]
-        self.prices[0] += step
-        for i in range(x.size):
-            gradient[i] += step
+            fall += inverse_hessian[i] * gradient[i]
+            total += inverse_hessian[i]
+        step, least = (whole + small - fall) / total, -self.prices[0] - self.moves[0]
+        self.steps[0] = least if self.at_most and not step > least else step
+
+    @kernel
+    def advance(self, length: float) -> float:
+        self.moves[0] += length * self.steps[0]
+        return length
+
+    @kernel
+    def all_hold(self, x: Vector, rest: Vector, inverse_hessian: Vector, scale: Vector) -> bool:
         return True
 
-    def all_hold(self, x: Vector, rest: Vector, compliance: Vector, weights: Vector) -> bool:
+    @kernel
+    def resolves(self, least_distance: float) -> bool:
         return True
 
 
-@kernel
-class SparseRows(NamedTuple):
-    """Any rows, such as the conservation of flow at each node.
+class SparseRows(System):
+    """Any rows, such as the conservation of flow at each node."""
 
-    Attributes:
-        binding: The equalities, and the inequalities that are taken as equalities for now.
-    """
+    def __init__(self, rows: Rows) -> None:
+        self.ldl = Ldl(rows)
+        super().__init__(rows, self.ldl.order)
+        matrix, self.sides = rows.matrix[self.order], rows.sides[self.order]
+        self.by_row, self.by_column = Compressed(matrix), Compressed(matrix.T)
+        self.headroom = rows.headroom
 
-    by_row: Compressed
-    by_column: Compressed
-    row_sides: Vector
-    is_inequality: Mask
-    ldl: Ldl
-    prices: Vector
-    binding: Mask
-    price_steps: Vector
+    @kernel
+    def begin(self) -> None:
+        """Add the moves to the prices, and round those so that their sums are exact."""
+        shift = 0.0
+        for j in range(self.prices.size):
+            shift = max(shift, self.headroom * abs(self.prices[j] + self.moves[j]))
+        for j in range(self.prices.size):
+            self.prices[j], self.moves[j] = (self.prices[j] + self.moves[j] + shift) - shift, 0.0
 
-    def price_of(self, coordinate: int) -> float:
-        return self.by_column.row_times(coordinate, self.prices)
+    @kernel
+    def column_times(self, i: int, vector: Vector) -> float:
+        return self.by_column.row_times(i, vector)
 
-    def project(self, x: Vector, rest: Vector, compliance: Vector, gradient: Vector) -> bool:
+    @kernel
+    def find_steps(
+        self, x: Vector, rest: Vector, inverse_hessian: Vector, gradient: Vector
+    ) -> None:
+        """Find the multipliers' steps after which x - inverse_hessian * gradient meets the rows."""
         starts, columns, entries = self.by_row.arrays
-        steps = self.price_steps
-        while True:
-            for j in range(steps.size):
-                coarse, fine = -self.row_sides[j], 0.0
-                for at in range(starts[j], starts[j + 1]):
-                    i = columns[at]
-                    parts = in_parts(x[i], rest[i])
-                    coarse += entries[at] * parts[0]
-                    fine += entries[at] * (parts[1] - compliance[i] * gradient[i])
-                steps[j] = coarse + fine
-            if not self.ldl.factorise(compliance, self.binding):
-                return False
-            self.ldl.substitute(steps)
+        for j in range(self.steps.size):
+            coarse, fine = -self.sides[j], 0.0
+            for at in range(starts[j], starts[j + 1]):
+                i = columns[at]
+                parts = in_parts(x[i], rest[i])
+                coarse += entries[at] * parts[0]
+                fine += entries[at] * (parts[1] - inverse_hessian[i] * gradient[i])
+            self.steps[j] = coarse + fine
+        self.ldl.factorise(inverse_hessian, self.binding)
+        self.ldl.substitute(self.steps, self.binding)
 
-            # Go only as far as the first inequality whose price reaches 0, and leave that one out.
-            length, freed = 1.0, -1
-            for j in range(steps.size):
-                if self.is_inequality[j] and self.prices[j] + length * steps[j] < 0.0:
-                    length, freed = -self.prices[j] / steps[j], j
-            for j in range(steps.size):
-                self.prices[j] += length * steps[j]
-            for i in range(x.size):
-                gradient[i] += length * self.by_column.row_times(i, steps)
-            if freed < 0:
-                return True
-            self.prices[freed], self.binding[freed] = 0.0, False
+    @kernel
+    def advance(self, length: float) -> float:
+        """Take this share of the steps, or stop to drop an inequality whose price reaches 0."""
+        dropped = -1
+        for j in range(self.steps.size):
+            price = self.prices[j] + self.moves[j]
+            if self.inequality[j] and price + length * self.steps[j] < 0.0:
+                length, dropped = max(-price / self.steps[j], 0.0), j
+        for j in range(self.steps.size):
+            self.moves[j] += length * self.steps[j]
+        if dropped >= 0:
+            self.moves[dropped], self.binding[dropped] = -self.prices[dropped], False
+        return length
 
-    def all_hold(self, x: Vector, rest: Vector, compliance: Vector, weights: Vector) -> bool:
+    @kernel
+    def all_hold(self, x: Vector, rest: Vector, inverse_hessian: Vector, scale: Vector) -> bool:
         """Make binding each inequality that x does not clearly satisfy."""
         starts, columns, entries = self.by_row.arrays
         hold = True
         for j in range(self.binding.size):
             if self.binding[j]:
                 continue
-            coarse, fine, size = -self.row_sides[j], 0.0, 0.0
+            coarse, fine, size = -self.sides[j], 0.0, 0.0
             for at in range(starts[j], starts[j + 1]):
                 i = columns[at]
                 parts = in_parts(x[i], rest[i])
                 coarse += entries[at] * parts[0]
                 fine += entries[at] * parts[1]
-                size += abs(entries[at]) * compliance[i] * weights[i]
+                size += abs(entries[at]) * inverse_hessian[i] * scale[i]
             if coarse + fine > -NEARLY_TIGHT * size:
                 self.binding[j], hold = True, False
         return hold
 
+    @kernel
+    def resolves(self, least_distance: float) -> bool:
+        """Say whether rounding left the last steps accurate for the smallest coordinates too."""
+        if self.ldl.is_flow and least_distance > _RESOLVED_FLOW:
+            return True
+        return self.ldl.least_pivot[0] > LEAST_PIVOT
 
-def system_of(rows: Rows) -> tuple[CountRow | SparseRows, Indices]:
-    """Return the rows as a kernel, and which row each of its prices belongs to."""
+
+def system_of(rows: Rows) -> CountRow | SparseRows:
+    """Return the rows as a kernel."""
     count, size = rows.matrix.shape
-    if count == 0:
-        return CountRow(np.inf, True, np.zeros(1)), np.arange(0)
-    if count == 1 and rows.matrix.nnz == size and (rows.matrix.data == 1).all():
-        return CountRow(float(rows.sides[0]), bool(rows.inequality[0]), np.zeros(1)), np.arange(1)
-    ldl, order = analyse(rows.normal)
-    matrix, inequality = rows.matrix[order], rows.inequality[order]
-    system = SparseRows(
-        *(compressed(matrix), compressed(matrix.T.tocsr()), rows.sides[order], inequality, ldl),
-        *(np.zeros(count), ~inequality, np.zeros(count)),
-    )
-    return system, order
+    is_count = count <= 1 and rows.matrix.nnz == count * size and (rows.matrix.data == 1).all()
+    return CountRow(rows) if is_count else SparseRows(rows)

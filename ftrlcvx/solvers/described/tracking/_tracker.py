@@ -5,183 +5,285 @@ and it keeps the last evaluation, so that the first step of a round costs none. 
 search: when it does not converge it says so, and the safeguarded method takes over.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ftrlcvx.regularizers._standard import Terms
+from ftrlcvx.regularizers._formula import Formula
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
-from ftrlcvx.solvers._tolerances import MAX_WEIGHT_RATIO, PEG_MARGIN, TINY
-from ftrlcvx.solvers.described._compressed import Places
-from ftrlcvx.solvers.described.tracking._systems import CountRow, SparseRows
-from polytopes.support import Mask, Vector, kernel
+from ftrlcvx.solvers._step import Terms
+from ftrlcvx.solvers._tolerances import BOUND_MARGIN, MAX_WEIGHT_RATIO, ROUNDING, TINY
+from ftrlcvx.solvers.described._certify import Candidate, Conditions
+from ftrlcvx.solvers.described._rows import Rows
+from ftrlcvx.solvers.described.tracking._bending import bent_step
+from ftrlcvx.solvers.described.tracking._systems import system_of
+from polytopes.support import Indices, Matrix, Vector, kernel
 
 # After a step that is relatively this small, the error is about its square, 4e-10. The prices pass
 # it on, magnified, from a stiff coordinate to a soft one; past this ratio the step must be smaller.
 _LAST_STEP, _HARMLESS_RATIO = 2e-5, 4.0
 _MAX_STEPS = 60
 
+# However flat psi is, a coordinate further than this from a bound is clearly inside it.
+_MAX_MARGIN = 1e-9
+
+# Where the slope at 0 is finite, x is a difference of costs. Below this its error is absolute.
+_SMALLEST_DIFFERENCE = 1e-5
+
 # A coordinate this near a bound stays 1e-10 of negligible even if it grows by a factor of e^40.
-_ASLEEP, _WAKING = 1e-128, 40.0
+_FAR_BELOW, _MOST_GROWTH = 1e-128, 40.0
 
-# 1 - x may jump up to here along its exponential: no x of a power law is small enough to notice.
-_UNNOTICED = 1e-30
-
-# A step that goes further than this share of the way to a bound is bent.
-_MOST_OF = 0.9
-
-# Past 1, psi' may never reach the value sought. An x beyond this is pegged without waiting.
-_RUNAWAY = 2.0
-
-# Past this ratio of price to weight, rounding the prices changes x by more than 1e-9.
-_MAX_PRICE = 1e7
+# Rounding changes x by under 1e-9 up to these ratios to the least scale: of a price, if the rows
+# are whole and if not; and of the last iteration's move in a price.
+_MAX_EXACT_PRICE, _MAX_PRICE, _MAX_MOVE = 1e12, 1e7, 1e4
 
 
-@kernel
-def _shrunk(value: float, fall: float, exponential: bool) -> float:
-    """Follow an exponential or a power law towards 0, where a straight step would cross it."""
-    if value == TINY:
-        return TINY
-    factor = np.exp(-fall / value) if exponential else value / (value + fall)
-    # At most square the value: a wild step must not take it out of reach.
-    return max(value * max(min(factor, 1 - _MOST_OF), 0.01 * value), TINY)
-
-
-@kernel
-def _moved(terms: Terms, x: float, rest: float, rise: float) -> tuple[float, float]:
-    """Return x + rise and rest - rise, with the step bent so as to stay where psi is defined."""
-    if -rise > _MOST_OF * x:
-        x = _shrunk(x, -rise, not (terms.root or terms.power or terms.barrier))
-        return x, 1.0 - x
-    if terms.complement and rise > _MOST_OF * rest:
-        rest = _shrunk(rest, rise, True)
-        return 1.0 - rest, rest
-    if terms.complement and rest < _UNNOTICED and -rise > rest:
-        rest = max(rest - rise, min(rest * np.exp(-rise / rest), _UNNOTICED))
-        return 1.0 - rest, rest
-    x, rest = max(x + rise, TINY), rest - rise
-    if terms.complement:
-        rest = max(rest, TINY)
-    return (1.0 - rest, rest) if rest < x else (x, 1.0 - x)
-
-
-@kernel
-class Tracker(NamedTuple):
+class Tracker:
     """Newton's method on the free coordinates, with its warm start.
 
     Attributes:
-        free_places: Where the free coordinates are in a full vector.
-        fixed_point: A full vector with the fixed coordinates' values.
-        stiffness_ratio: How many times as large x psi'' is at 1/2 as at its least below there.
-        may_peg: Whether x <= 1 can bind. The formula for psi is then followed past 1 until
-            convergence, and what is still beyond gets pegged.
-        anchor: The x at which `anchor_slope` and `anchor_curvature` were evaluated.
-        answer: The solution, one linear step from the anchor.
+        x: The point at which `slopes` and `curvatures` hold, unless it `is_stale`. `rest` is 1 - x.
+        at_bound: 1 where x is fixed at 1, -1 where it is fixed at 0, and 0 elsewhere.
+        answer: The solution, one linear step from x.
+        last_prices: The multipliers of the last answer, in the order of the description's rows.
+        growth: `Step.growth`, for the weights last seen.
+        summary: Their least and greatest scale, and whether any bound can bind.
     """
 
-    terms: Terms
-    system: CountRow | SparseRows
-    free_places: Places
-    fixed_point: Vector
-    stiffness_ratio: float
-    may_peg: bool
-    is_pegged: Mask
-    anchor: Vector
-    anchor_rest: Vector
-    anchor_slope: Vector
-    anchor_curvature: Vector
-    answer: Vector
-    answer_rest: Vector
-    free_cost: Vector
-    free_weights: Vector
-    free_gradient: Vector
-    compliance: Vector
+    def __init__(
+        self, rows: Rows, terms: Terms, formula: Formula, free: Indices, fixed: Vector
+    ) -> None:
+        self.system, self.conditions, self.formula = system_of(rows), Conditions(rows), formula
+        self.free, self.fixed = free.astype(np.uint32), fixed.copy()
+        self.term_scales, self.term_growth = terms.scales.copy(), terms.growth.copy()
+        self.capped, self.disjoint = rows.capped, rows.disjoint
+        self.max_price = _MAX_EXACT_PRICE if rows.is_whole else _MAX_PRICE
 
-    def solve(self, cost: Vector, weights: Vector, x: Vector) -> bool:
+        def zeros(*shape: int) -> Any:
+            return np.zeros((*shape, free.size))
+
+        self.x, self.rest, self.slopes, self.curvatures = zeros(), zeros(), zeros(), zeros()
+        self.cost, self.weights, self.scale = zeros(), zeros(len(terms.functions)), zeros()
+        self.gradient, self.inverse_hessian, self.growth = zeros(), zeros(), zeros(2)
+        self.summary = np.zeros(3)
+        self.at_bound, self.is_stale = zeros().astype(np.int8), zeros().astype(np.bool_)
+        self.last_prices, main, fine = (np.zeros(rows.sides.size) for _ in range(3))
+        self.answer = Candidate(zeros(), zeros(), zeros(), zeros(), main, fine)
+        self.start_cold()
+
+    def start_cold(self) -> None:
+        """Forget the warm start."""
+        half = np.full(self.x.size, 0.5)
+        self.start_at(half, half, 0 * self.at_bound, np.zeros(self.last_prices.size))
+
+    def start_at(self, x: Vector, rest: Vector, at_bound: NDArray[np.int8], prices: Vector) -> None:
+        """Make a point and its multipliers the warm start."""
+        system = self.system
+        x, rest = np.where(at_bound, (x, rest), np.maximum((x, rest), TINY))
+        self.x[:], self.rest[:] = np.where(rest < x, (1 - rest, rest), (x, 1 - x))
+        self.at_bound[:], self.is_stale[:], self.weights[:] = at_bound, True, np.nan
+        system.prices[: prices.size], system.moves[:] = prices[system.order], 0.0
+        system.binding[:] = ~system.inequality | (prices[system.order] > 0)
+
+    def warm_start(self) -> dict[str, NDArray[Any]]:
+        """Return the arrays on which alone the next answer depends, themselves and not copies."""
+        system = self.system
+        arrays = {"prices": system.prices, "moves": system.moves, "binding": system.binding}
+        return arrays | {"x": self.x, "rest": self.rest, "at_bound": self.at_bound}
+
+    def resume(self, saved: dict[str, NDArray[Any]]) -> None:
+        """Go back to copies of `warm_start`."""
+        x, rest, at_bound = saved["x"], saved["rest"], saved["at_bound"]
+        is_point = (np.abs(x + rest - 1) <= ROUNDING) & (x >= 0)
+        is_point &= (at_bound == 0) | (at_bound == 1) & (rest == 0) | (at_bound == -1) & (x == 0)
+        if not (is_point.all() and (saved["binding"] | self.system.inequality).all()):
+            raise ValueError("the solver's warm start is no point of the unit cube")
+        for name, array in self.warm_start().items():
+            array[:] = saved[name]
+        self.is_stale[:], self.weights[:] = True, np.nan
+
+    @kernel
+    def solve(self, cost: Vector, weights: Matrix, x: Vector) -> bool:
         """Write the solution into x, or return False."""
-        lightest, heaviest = np.inf, 0.0
-        for i in range(self.anchor.size):
-            self.free_cost[i] = cost[self.free_places[i]]
-            self.free_weights[i] = weight = weights[self.free_places[i]]
-            lightest, heaviest = min(lightest, weight), max(heaviest, weight)
-        ratio = self.stiffness_ratio * heaviest / lightest
-        if not ratio <= MAX_WEIGHT_RATIO:
+        self.load(cost, weights)
+        lightest, heaviest, has_bounds = self.summary[0], self.summary[1], self.summary[2] > 0.0
+        if not (lightest > 0.0 and heaviest <= MAX_WEIGHT_RATIO * lightest):
             return False
-        last_step = _LAST_STEP * np.sqrt(min(_HARMLESS_RATIO / ratio, 1.0))
+        system, answer = self.system, self.answer
         for _ in range(_MAX_STEPS):
-            self.linearise()
-            if not self.system.project(
-                self.anchor, self.anchor_rest, self.compliance, self.free_gradient
-            ):
+            system.begin()
+            softest = min(self.linearise(has_bounds), lightest)
+            self.meet_rows(has_bounds)
+            price, move = 0.0, 0.0
+            for j in range(system.prices.size):
+                price = max(price, abs(system.prices[j] + system.moves[j]))
+                move = max(move, abs(system.moves[j]))
+            if not price <= self.max_price * lightest:
                 return False
-            if self.may_peg and self.release_pegs():
-                continue
-            if not self.take_linear_step(last_step):
-                self.move_anchor(last_step)
-            elif not (self.may_peg and self.set_pegs()) and self.system.all_hold(
-                self.answer, self.answer_rest, self.compliance, self.free_weights
-            ):
-                return self.report_answer(x, lightest)
+            last_step = _LAST_STEP
+            if heaviest > _HARMLESS_RATIO * softest:
+                last_step *= np.sqrt(_HARMLESS_RATIO * softest / heaviest)
+            converged, least_distance = self.take_linear_step(last_step)
+            if has_bounds and self.fix_at_bounds(move):
+                converged = False
+            if not (converged and move <= _MAX_MOVE * lightest):
+                self.move_point(last_step)
+            elif system.all_hold(answer.x, answer.rest, self.inverse_hessian, self.scale):
+                self.report(x)
+                return system.resolves(least_distance)
         return False
 
-    def linearise(self) -> None:
-        for i in range(self.anchor.size):
-            weight = self.free_weights[i]
-            reduced_cost = self.free_cost[i] + self.system.price_of(i)
-            self.free_gradient[i] = reduced_cost + weight * self.anchor_slope[i]
-            stiffness = weight * self.anchor_curvature[i]
-            self.compliance[i] = 0.0 if self.is_pegged[i] else 1.0 / stiffness
+    @kernel
+    def certify(self) -> float:
+        """Return the gap of the last answer, or infinity if it fails the optimality conditions."""
+        answer = self.answer
+        for i in range(self.x.size):
+            x, rest = max(answer.x[i], NEGLIGIBLE), max(answer.rest[i], NEGLIGIBLE)
+            answer.slopes[i], answer.curvatures[i] = self.formula.derivatives_at(i, x, rest)
+        return self.conditions.gap(self.cost, self.scale, answer)
 
-    def take_linear_step(self, last_step: float) -> bool:
-        """Write the Newton step into the answer, and say whether it was small enough to trust."""
-        small_enough = True
-        for i in range(self.anchor.size):
-            x, rest = self.anchor[i], self.anchor_rest[i]
-            rise = -self.compliance[i] * self.free_gradient[i]
-            self.answer[i], self.answer_rest[i] = x + rise, rest - rise
-            distance, growth = (rest, -rise) if self.terms.complement and rest < x else (x, rise)
-            asleep = (distance < _ASLEEP) & (growth < _WAKING * distance)
-            small_enough &= asleep | (abs(rise) <= last_step * distance)
-        return small_enough
+    @kernel
+    def load(self, cost: Vector, weights: Matrix) -> None:
+        changed = False
+        for i in range(self.x.size):
+            self.cost[i] = cost[self.free[i]]
+        for k in range(len(self.weights)):
+            for i in range(self.x.size):
+                if self.weights[k, i] != weights[k, self.free[i]]:
+                    self.weights[k, i], self.is_stale[i] = weights[k, self.free[i]], True
+                    changed = True
+        if not changed:
+            return
+        lightest, heaviest, has_bounds = np.inf, 0.0, False
+        for i in range(self.x.size):
+            if self.is_stale[i]:
+                self.reweigh(i)
+            lightest, heaviest = min(lightest, self.scale[i]), max(heaviest, self.scale[i])
+            has_bounds |= self.growth[0, i] == 0.0 or (self.growth[1, i] == 0.0 and not self.capped)
+        self.summary[0], self.summary[1], self.summary[2] = lightest, heaviest, has_bounds
 
-    def move_anchor(self, last_step: float) -> None:
-        """Take the step, except where it is so small that the old evaluation still serves."""
-        for i in range(self.anchor.size):
-            x, rest = self.anchor[i], self.anchor_rest[i]
-            rise = -self.compliance[i] * self.free_gradient[i]
-            if abs(rise) <= last_step / 2 * min(x, abs(rest)):
+    @kernel
+    def reweigh(self, i: int) -> None:
+        self.formula.weigh(i, self.weights)
+        scale, at_zero, at_one, valid = 0.0, 0.0, 0.0, True
+        for k in range(len(self.weights)):
+            weight = self.weights[k, i]
+            valid &= 0.0 <= weight < np.inf
+            if weight > 0.0:
+                scale += weight * self.term_scales[k, i]
+                at_zero = max(at_zero, self.term_growth[0, k, i])
+                at_one = max(at_one, self.term_growth[1, k, i])
+        self.scale[i], self.growth[0, i], self.growth[1, i] = (
+            scale if valid else 0.0,
+            at_zero,
+            at_one,
+        )
+        if (at_zero > 0.0 and self.x[i] <= 0.0) or (at_one > 0.0 and self.rest[i] <= 0.0):
+            self.place(i, 0.5, 0.5, 0)  # A term that is infinite there has gained a weight.
+
+    @kernel
+    def place(self, i: int, x: float, rest: float, at_bound: int) -> None:
+        self.is_stale[i] |= (x != self.x[i]) | (rest != self.rest[i])
+        self.x[i], self.rest[i], self.at_bound[i] = x, rest, at_bound
+
+    @kernel
+    def linearise(self, has_bounds: bool) -> float:
+        """Set the Lagrangian's gradient and inverse Hessian. Return the least x psi''."""
+        softest = np.inf
+        for i in range(self.x.size):
+            x = self.x[i]
+            if self.is_stale[i]:
+                self.slopes[i], self.curvatures[i] = self.formula.derivatives_at(i, x, self.rest[i])
+                self.is_stale[i] = False
+            reduced_cost = self.cost[i] + self.system.column_times(i, self.system.prices)
+            self.gradient[i], curvature = reduced_cost + self.slopes[i], self.curvatures[i]
+            self.inverse_hessian[i] = 1.0 / curvature
+            if has_bounds:
+                x = max(x, _SMALLEST_DIFFERENCE) if self.growth[0, i] == 0.0 else x
+                if self.at_bound[i]:
+                    self.inverse_hessian[i], x = 0.0, np.inf
+            softest = min(softest, x * curvature)
+        return softest
+
+    @kernel
+    def margin(self, i: int) -> float:
+        return BOUND_MARGIN * (self.scale[i] + abs(self.slopes[i]))
+
+    @kernel
+    def meet_rows(self, has_bounds: bool) -> None:
+        """Move the prices until the Newton step meets the rows, and no multiplier is negative."""
+        system = self.system
+        while True:
+            system.find_steps(self.x, self.rest, self.inverse_hessian, self.gradient)
+            wanted, first = 1.0, -1
+            for i in range(self.x.size if has_bounds else 0):
+                if self.at_bound[i]:
+                    price = -self.at_bound[i] * self.gradient[i]
+                    fall = self.at_bound[i] * system.column_times(i, system.steps)
+                    if price - fall < -self.margin(i) and (price <= 0.0 or price < wanted * fall):
+                        wanted, first = price / fall if price > 0.0 else 0.0, i
+            length = system.advance(wanted)
+            for i in range(self.x.size):
+                self.gradient[i] += length * system.column_times(i, system.steps)
+            if length < wanted:
                 continue
-            x, rest = _moved(self.terms, x, rest, rise)
-            if self.may_peg and x > _RUNAWAY:
-                self.is_pegged[i], x, rest = True, 1.0, 0.0
-            self.place_anchor(i, x, rest)
+            if first < 0:
+                return
+            self.at_bound[first], self.inverse_hessian[first] = 0, 1.0 / self.curvatures[first]
 
-    def place_anchor(self, i: int, x: float, rest: float) -> None:
-        if x != self.anchor[i] or rest != self.anchor_rest[i]:
-            self.anchor[i], self.anchor_rest[i] = x, rest
-            self.anchor_slope[i], self.anchor_curvature[i] = self.terms.derivatives(x, rest)
+    @kernel
+    def take_linear_step(self, last_step: float) -> tuple[bool, float]:
+        """Write the Newton step into the answer, and say whether it was small enough to trust.
 
-    def release_pegs(self) -> bool:
-        released = False
-        for i in range(self.anchor.size):
-            if self.is_pegged[i] and self.free_gradient[i] > PEG_MARGIN * self.free_weights[i]:
-                self.is_pegged[i], released = False, True
-        return released
+        Also return the least of the distances to a bound against which it was measured.
+        """
+        small_enough, least = True, 1.0
+        for i in range(self.x.size):
+            x, rest = self.x[i], self.rest[i]
+            rise = -self.inverse_hessian[i] * self.gradient[i]
+            self.answer.x[i], self.answer.rest[i] = x + rise, rest - rise
+            distance, gain = (rest, -rise) if rest < x and self.growth[1, i] > 0.0 else (x, rise)
+            negligible = (distance < _FAR_BELOW) & (gain < _MOST_GROWTH * distance)
+            small_enough &= negligible | (abs(rise) <= last_step * distance)
+            least = min(least, distance)
+        return small_enough, least
 
-    def set_pegs(self) -> bool:
-        pegged = False
-        for i in range(self.anchor.size):
-            if self.answer_rest[i] < -PEG_MARGIN:
-                self.is_pegged[i], pegged = True, True
-                self.place_anchor(i, 1.0, 0.0)
-        return pegged
+    @kernel
+    def fix_at_bounds(self, move: float) -> bool:
+        """Fix each coordinate that the answer does not leave clearly within its bounds.
 
-    def report_answer(self, x: Vector, lightest: float) -> bool:
-        for i in range(x.size):
-            x[i] = self.fixed_point[i]
-        for i in range(self.anchor.size):
-            x[self.free_places[i]] = min(self.answer[i], 1.0) * (self.answer[i] >= NEGLIGIBLE)
-        precise = True
-        for j in range(self.system.prices.size):
-            precise &= abs(self.system.prices[j]) <= _MAX_PRICE * lightest
-        return precise
+        If it belongs just inside, it is released again, and the method fails rather than guess.
+        Disjoint counts cannot hide an excess, so there it must be clearly outside.
+        """
+        any_fixed = False
+        for i in range(self.x.size):
+            margin = min(self.inverse_hessian[i] * (self.margin(i) + ROUNDING * move), _MAX_MARGIN)
+            margin = -min(margin, BOUND_MARGIN) if self.disjoint else margin
+            at_one = self.answer.rest[i] < margin and self.growth[1, i] == 0.0 and not self.capped
+            if at_one or (self.answer.x[i] < margin and self.growth[0, i] == 0.0):
+                self.place(i, 1.0 * at_one, 1.0 - at_one, 1 if at_one else -1)
+                self.inverse_hessian[i], any_fixed = 0.0, True
+        return any_fixed
+
+    @kernel
+    def move_point(self, last_step: float) -> None:
+        """Take the step, except where it is so small that the old evaluation still serves."""
+        for i in range(self.x.size):
+            x, rest = self.x[i], self.rest[i]
+            rise = -self.inverse_hessian[i] * self.gradient[i]
+            if abs(rise) > last_step / 2 * min(x, abs(rest)):
+                x, rest = bent_step(x, rest, rise, self.growth[0, i], self.growth[1, i])
+                self.place(i, x, rest, 0)
+
+    @kernel
+    def report(self, x: Vector) -> None:
+        system, answer = self.system, self.answer
+        for i in range(x.size if x.size > self.x.size else 0):
+            x[i] = self.fixed[i]
+        for i in range(self.x.size):
+            x[self.free[i]] = min(answer.x[i], 1.0) if answer.x[i] >= NEGLIGIBLE else 0.0
+        for j in range(system.order.size):
+            answer.main_prices[system.order[j]] = system.prices[j]
+            answer.fine_prices[system.order[j]] = system.moves[j]
+            self.last_prices[system.order[j]] = system.prices[j] + system.moves[j]

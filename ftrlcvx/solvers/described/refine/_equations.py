@@ -7,14 +7,17 @@ import numpy as np
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._solution import SolverError
 from ftrlcvx.solvers._tolerances import NEARLY_TIGHT, ROUNDING
-from ftrlcvx.solvers.described._point import Point
-from ftrlcvx.solvers.described._rows import Rows
-from polytopes.support import Mask, Vector
+from ftrlcvx.solvers.described._rows import Rows, coarse_and_fine
+from ftrlcvx.solvers.described.refine._point import Point
+from polytopes.support import Indices, Mask, Matrix, Vector
 
 _MAX_PIVOTS = 200
 
-# A blind direction that moves a reduced cost by this much hides part of the step.
-_LEAK = 1e-4
+# A direction that the damping suppresses matters if it moves a reduced cost by this much.
+_VISIBLE = 1e-4
+
+# A row implies that a bound is violated if it does so by this share of the row's free coordinates.
+_VIOLATED = 1e-9
 
 
 class Equations(ABC):
@@ -51,9 +54,29 @@ class Equations(ABC):
     ) -> tuple[Vector, Mask]:
         """Meet the active rows, with the others' steps `held`. Say which of those then fail."""
 
-    @abstractmethod
     def resolves(self, point: Point) -> bool:
         """Say whether a small step here means that the point is near the solution."""
+        return True
+
+    def active_bounds(self, point: Point, near: Mask) -> Mask:
+        """Say which of these free coordinates, each within rounding of a bound, to fix there.
+
+        A basic one's row in the tableau has no more flexible coordinate, and so gives its distance
+        from the bound to full relative accuracy. Any other is fixed, at no cost in accuracy.
+        """
+        basic, matrix, sides = self._basic_rows(point, near)
+        upper, is_free = point.side > 0, (point.at_bound == 0) & ~near
+        x, rest = np.where(near, upper, point.x), np.where(near, ~upper, point.rest)
+        coarse, fine = coarse_and_fine(x, rest)
+        inside = point.side[basic] * ((matrix @ coarse - sides) + matrix @ fine)
+        sizes = abs(matrix) @ (is_free * np.minimum(x, rest))
+        active = near.copy()
+        active[basic] = inside < -_VIOLATED * (sizes + NEGLIGIBLE)
+        return active
+
+    def _basic_rows(self, point: Point, wanted: Mask) -> tuple[Indices, Matrix, Vector]:
+        """Return which wanted coordinates are basic, with their rows of the tableau and sides."""
+        return np.arange(0), np.zeros((0, wanted.size)), np.zeros(0)
 
 
 class SparseEquations(Equations):
@@ -63,12 +86,14 @@ class SparseEquations(Equations):
         self, point: Point, drift: Vector | None, active: Mask, held: Vector
     ) -> tuple[Vector, Mask]:
         rows = self.rows
-        rows.normal.factor(point.compliance, active)
+        rows.normal.factor(point.inverse_hessian, active)
         if active.all() and drift is None:
             return rows.normal.solve(point.residual), ~active
 
         def fall(step: Vector) -> Vector:
-            return point.compliance * (rows.transposed @ step + (0.0 if drift is None else drift))
+            return point.inverse_hessian * (
+                rows.transposed @ step + (0.0 if drift is None else drift)
+            )
 
         step = held + rows.normal.solve(point.residual - rows.matrix @ fall(held))
         noise = rows.absolute @ (point.noise + ROUNDING * np.abs(last := fall(step)))
@@ -80,6 +105,6 @@ class SparseEquations(Equations):
         if rows.disjoint:
             return True
         tight = point.residual >= -NEARLY_TIGHT / ROUNDING * (rows.absolute @ point.noise)
-        rows.normal.factor(point.compliance, ~rows.inequality | tight | (point.prices > 0))
-        leak = np.abs(rows.transposed @ rows.normal.blind_direction())
-        return bool((leak[point.x > NEGLIGIBLE] < _LEAK).all())
+        rows.normal.factor(point.inverse_hessian, ~rows.inequality | tight | (point.prices > 0))
+        changes = np.abs(rows.transposed @ rows.normal.null_direction())
+        return bool((changes[(point.x > NEGLIGIBLE) & (point.at_bound == 0)] < _VISIBLE).all())

@@ -1,29 +1,23 @@
 """Newton's equations for a flow, stated on cuts, for when the nodes' rows lose it to rounding.
 
-This does for networks what the tableau does for any rows, and stays sparse. Nodes that compliant
-edges join form a cluster, and one node's row gives way to the whole cluster's, in which those
-edges cancel. Clusters merge as less compliant edges are admitted, level by level.
+This does for networks what the tableau does for any rows, and stays sparse. Nodes that are joined
+by edges with a large inverse Hessian form a cluster, and one node's row gives way to the whole
+cluster's, in which those edges cancel. Clusters merge as smaller ones are admitted, level by level.
 """
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.sparse.linalg import splu
 
-from ftrlcvx.solvers.described._equations import Equations
 from ftrlcvx.solvers.described._normal import NormalEquations
-from ftrlcvx.solvers.described._point import Point
 from ftrlcvx.solvers.described._rows import Rows, coarse_and_fine
-from polytopes.support import Mask, Vector
+from ftrlcvx.solvers.described.refine._equations import Equations
+from ftrlcvx.solvers.described.refine._point import Point
+from polytopes.support import Indices, Mask, Matrix, Vector
 
-# The compliances within one level differ by this many powers of ten at most.
+# The inverse Hessians within one level differ by this many powers of ten at most.
 _DIGITS = 4
-
-
-def is_flow(rows: Rows) -> bool:
-    """Say whether the rows are equalities in which each column leaves one row and enters one."""
-    matrix = rows.matrix
-    ends = [(matrix == sign).sum(axis=0) for sign in (1, -1)]
-    return not rows.inequality.any() and np.max(ends) <= 1 and np.sum(ends) == matrix.nnz
 
 
 class Cuts(Equations):
@@ -34,27 +28,34 @@ class Cuts(Equations):
         nodes = np.arange(1, rows.sides.size + 1)
         self._ends = np.array([nodes @ (rows.matrix == sign) for sign in (1, -1)], dtype=np.int32)
 
-    def resolves(self, point: Point) -> bool:
-        return True
-
     def _step(
         self, point: Point, drift: Vector | None, active: Mask, held: Vector
     ) -> tuple[Vector, Mask]:
-        members = self._clusters(point.compliance)
+        members = self._clusters(point.inverse_hessian)
         cuts = members @ self.rows.matrix
         cuts.eliminate_zeros()
         coarse, fine = coarse_and_fine(point.x, point.rest)
         if drift is not None:
-            fine -= point.compliance * drift
+            fine -= point.inverse_hessian * drift
         normal = NormalEquations(cuts)
-        normal.factor(point.compliance, active)
+        normal.factor(point.inverse_hessian, active)
         residual = (cuts @ coarse - members @ self.rows.sides) + cuts @ fine
         return normal.solve(residual) @ members, ~active
 
-    def _clusters(self, compliance: Vector) -> sparse.csr_array:
+    def _basic_rows(self, point: Point, wanted: Mask) -> tuple[Indices, Matrix, Vector]:
+        """A basis is a spanning tree, and an edge's row is the cut that only it crosses."""
+        order, size = np.argsort(-point.inverse_hessian, kind="stable"), self.rows.sides.size + 1
+        ends, firsts = np.unique(np.sort(self._ends[:, order], axis=0), axis=1, return_index=True)
+        graph = sparse.csr_array((firsts + 1.0, tuple(ends)), shape=(size, size))
+        tree = order[minimum_spanning_tree(graph).data.astype(np.int64) - 1]
+        units = np.equal.outer(tree, basic := tree[wanted[tree]]).astype(np.float64)
+        cuts = splu(self.rows.transposed[tree].tocsc()).solve(units).T
+        return basic, cuts @ self.rows.matrix, cuts @ self.rows.sides
+
+    def _clusters(self, inverse_hessian: Vector) -> sparse.csr_array:
         """Return, for each node, the members of the largest cluster whose first node it is."""
         size = self.rows.sides.size + 1
-        levels = np.floor(-np.log10(compliance) / _DIGITS)
+        levels = np.floor(-np.log10(inverse_hessian) / _DIGITS)
         nodes = np.arange(size)
         pairs = [nodes * (size + 1)]
         for level in np.unique(levels):

@@ -7,28 +7,31 @@ from numpy.typing import NDArray
 
 from polytopes.support import Vector
 
+Sides = NDArray[np.int8]
+
 
 @dataclass(frozen=True)
 class Point:
     """Multipliers, in a coarse and a fine part, and the x that they give for a cost.
 
     Attributes:
-        pegs: 1 where x is held at 1, -1 where it is held at 0, and 0 elsewhere.
-        unpegged: x and 1 - x as they would be if nothing were held.
-        compliance: How fast x falls as its reduced cost rises; 0 where it is pegged.
+        at_bound: 1 where x is fixed at 1, -1 where it is fixed at 0, and 0 elsewhere.
+        side: The same for the bound that would be next to become active, if one can.
+        bound_price: That bound's multiplier, to first order. It is negative inside the bound.
+        inverse_hessian: How fast x falls as its reduced cost rises; about 0 where it is fixed.
         noise: The rounding error of x.
         residual: By how much x exceeds each row's side.
     """
 
     cost: Vector
-    weights: Vector
     multipliers: tuple[Vector, Vector]
-    pegs: NDArray[np.int8]
     reduced_cost: Vector
-    unpegged: tuple[Vector, Vector]
+    at_bound: Sides
+    side: Sides
+    bound_price: Vector
     x: Vector
     rest: Vector
-    compliance: Vector
+    inverse_hessian: Vector
     noise: Vector
     residual: Vector
 

@@ -1,0 +1,1 @@
+"""The safeguarded Newton method, which refines rough multipliers to full accuracy."""
