@@ -38,6 +38,7 @@ from ftrlcvx.regularizers import (
 )
 from ftrlcvx.solvers import ExactSolver, FastSolver, Solution, SolverError
 from ftrlcvx.verification import Report, verify
+from polytopes import KernelError, kernel
 
 __version__ = _release.RELEASE
 
@@ -53,6 +54,7 @@ __all__ = [
     "Exp2",
     "FastSolver",
     "Hybrid",
+    "KernelError",
     "Learner",
     "LogBarrier",
     "LogBarrierFTRL",
@@ -70,6 +72,7 @@ __all__ = [
     "Tsallis",
     "TsallisINF",
     "compare",
+    "kernel",
     "read_losses",
     "simulate",
     "verify",

@@ -6,12 +6,12 @@ solvers do. These are functions, so that they cannot clash with a name in a subc
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from polytopes.core._decomposition import Decomposition
 from polytopes.core._hull import Hull
 from polytopes.core._polytope import Polytope, as_polytope
+from polytopes.core._tolerances import NOISE
 from polytopes.core.decomposing._projection import nearest
 from polytopes.core.decomposing.mixtures._mixture import (
     EPSILON,
@@ -74,9 +74,13 @@ def remember_mixture(polytope: Polytope, x: Vector, mixture: Decomposition) -> N
     polytope._remember(x, mixture)
 
 
-def draw_unchecked(polytope: Polytope, x: Vector, rng: np.random.Generator) -> Vector:
-    """Draw an action whose mean is `x`, a point that is known to lie in the hull."""
-    return polytope._sample(x, rng)
+def kernel_of(polytope: Polytope) -> Any:
+    """Return the set's oracle and draw for compiled code, or None if it offers none.
+
+    That is an object with `minimize(cost, chosen)`, and perhaps `sample(x, rng, chosen)`. Both
+    write an action's coordinates into `chosen`, and return how many there are.
+    """
+    return polytope._kernel()
 
 
 def signature(polytope: Polytope) -> bytes:

@@ -15,7 +15,7 @@ from ftrlcvx.cli._traffic import Traffic
 from ftrlcvx.experiments import simulate
 from ftrlcvx.experiments._plots import draw_regret
 from ftrlcvx.learners import FTRL
-from ftrlcvx.learners._step import SolverFactory
+from ftrlcvx.learners.driving._stepper import SolverFactory
 from polytopes import Paths
 from polytopes.support.names import Graph
 

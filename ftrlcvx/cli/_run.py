@@ -17,7 +17,7 @@ from ftrlcvx.cli._rounds import RoundsWriter
 from ftrlcvx.cli._run_figure import save_figure
 from ftrlcvx.cli._summary import describe_problem, describe_range, describe_results
 from ftrlcvx.experiments import Replay, simulate
-from ftrlcvx.learners._step import SolverFactory
+from ftrlcvx.learners.driving._stepper import SolverFactory
 from polytopes import read_model
 
 LEARNERS: dict[str, type[learners.Learner]] = {

@@ -75,7 +75,7 @@ def compare(
         seed = secrets.randbits(53) if store is None or store.seed is None else store.seed
     finished: dict[str, dict[int, Run]] = {name: {} for name in learners}
     if store is not None:
-        store.register(fingerprints(learners, environment, horizon), horizon, seed)
+        store.register(fingerprints(learners, environment, horizon, store.earlier), horizon, seed)
         finished = {name: store.read(name, below=count) for name, count in counts.items()}
 
     # Run by run rather than learner by learner, so that an interrupted comparison is balanced.

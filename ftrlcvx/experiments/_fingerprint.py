@@ -7,7 +7,6 @@ import copy
 import hashlib
 from collections.abc import Iterator, Mapping
 from itertools import count, repeat
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +15,7 @@ from ftrlcvx.experiments._players import Factory, SupportsPlay
 from ftrlcvx.experiments._simulate import block_size, draw_block, simulate, start_stream
 from ftrlcvx.experiments.environments._environment import Environment
 from ftrlcvx.learners import Learner
-from ftrlcvx.learners._fingerprint import agree
+from ftrlcvx.learners.checkpoints._fingerprint import Fingerprint
 from polytopes import Polytope
 from polytopes.interface import best_action, signature
 from polytopes.support import Vector, frozen
@@ -25,36 +24,26 @@ from polytopes.support import Vector, frozen
 _SEED = 583_104_297
 
 # Long enough for most changes to alter some action, and short beside a comparison worth keeping.
-_TRIAL_ROUNDS = 1000
+_TRIAL, _TRIAL_ROUNDS = "trial run", 1000
+
+# A solver's last digits change between releases, and a run magnifies them. It takes longer than
+# this for them to show.
+_STABLE_ROUNDS = 50
 
 # How many different actions an adaptive environment is shown.
 _ACTIONS = 16
 
 
-class Fingerprint(NamedTuple):
-    """What one learner's runs depend on, besides the horizon and the seed."""
-
-    dim: int
-    set: str
-    environment: str
-    method: str | None
-    probes: dict[str, Vector]
-
-    def changes(self, stored: "Fingerprint") -> list[str]:
-        """Name what differs between this learner and a stored one."""
-        if self.method != stored.method:
-            return ["method"]
-        return [
-            name
-            for name in self.probes | stored.probes
-            if name not in self.probes or not agree(self.probes[name], stored.probes.get(name))
-        ]
-
-
 def fingerprints(
-    factories: Mapping[str, Factory], environment: Environment, horizon: int
+    factories: Mapping[str, Factory],
+    environment: Environment,
+    horizon: int,
+    earlier: Mapping[str, Fingerprint] | None = None,
 ) -> dict[str, Fingerprint]:
-    """Return each learner's fingerprint. The environment is drawn once for each action set."""
+    """Return each learner's fingerprint. The environment is drawn once for each action set.
+
+    `earlier` holds the fingerprints that another release stored, to be comparable with.
+    """
     digests: dict[str, str] = {}
     found = {}
     for name, factory in factories.items():
@@ -63,13 +52,8 @@ def fingerprints(
             key = signature(learner.polytope).hex()
             if key not in digests:
                 digests[key] = _digest(environment, learner.polytope, horizon)
-            found[name] = Fingerprint(
-                dim=learner.polytope.dim,
-                set=key,
-                environment=digests[key],
-                method=learner._METHOD if isinstance(learner, Learner) else None,
-                probes=_probes(learner, environment, horizon),
-            )
+            own = _own(learner, key, environment, horizon, (earlier or {}).get(name))
+            found[name] = own._replace(environment=digests[key])
         except Exception as error:
             error.add_note(f"This came from trying out learners[{name!r}] with seed={_SEED}.")
             raise
@@ -106,22 +90,29 @@ def _made_up_actions(polytope: Polytope) -> Iterator[Vector]:
         yield from repeat(actions[int(rng.random() * _ACTIONS)], stretch)
 
 
-def _probes(learner: SupportsPlay, environment: Environment, horizon: int) -> dict[str, Vector]:
-    probes: dict[str, Vector] = {}
+def _own(
+    learner: SupportsPlay,
+    key: str,
+    environment: Environment,
+    horizon: int,
+    earlier: Fingerprint | None,
+) -> Fingerprint:
+    own = Fingerprint.of(learner.polytope.dim, key, None, {})
     if isinstance(learner, Learner):
-        probes = learner._probes() | {
-            "loss_range": np.array(learner.loss_range),
-            "seed": copy.deepcopy(learner._rng).random(1),
-        }
+        own, driver = learner._fingerprint(), learner._driver
+        own.probes["seed"] = copy.deepcopy(driver.rng).random(1)
         if learner.round:
-            probes["past rounds"] = np.hstack(
-                [learner.round, *(learner._memory[name] for name in learner._REMEMBERS)]
-            )
-    if not (isinstance(learner, Learner) and learner._is_probed_in_full):
-        rounds = min(horizon, _TRIAL_ROUNDS)
-        run = simulate(learner, environment, rounds, seed=_SEED, diagnostics=True)
-        probes["trial run"] = np.hstack(
-            [run.regret, [] if run.lemma_sum is None else run.lemma_sum]
+            own.probes["past rounds"] = np.hstack([learner.round, driver.state._flat])
+    stored = earlier.probes.get(_TRIAL) if earlier else None
+    if stored is not None or not (isinstance(learner, Learner) and learner._is_fingerprinted):
+        run = simulate(
+            learner, environment, min(horizon, _TRIAL_ROUNDS), seed=_SEED, diagnostics=True
         )
+        trial = np.hstack([run.regret, [] if run.lemma_sum is None else run.lemma_sum])
+        if stored is not None and run.lemma_sum is not None and stored.shape == trial.shape:
+            trial = np.where(np.tile(run.rounds, 2) <= _STABLE_ROUNDS, trial, stored)
+        own.probes[_TRIAL] = trial
     # JSON has no infinity, so all that is not finite counts alike.
-    return {name: np.where(np.isfinite(probe), probe, np.nan) for name, probe in probes.items()}
+    return own._replace(
+        probes={n: np.where(np.isfinite(p), p, np.nan) for n, p in own.probes.items()}
+    )

@@ -49,6 +49,7 @@ class Player:
 
     Attributes:
         round: The number of rounds played.
+        compiled: How many of them ran wholly in the compiled loop.
     """
 
     def __init__(
@@ -61,41 +62,50 @@ class Player:
     ) -> None:
         self._learner, self._environment, self._stream = learner, environment, stream
         self._on_round, self._on_progress = on_round, on_progress
-        self._is_ours = isinstance(learner, Learner) and learner._is_built_in
+        self._is_driven = isinstance(learner, Learner) and learner._is_driven
         self._is_action = lru_cache(_REMEMBERED_ACTIONS)(self._ask_oracle)
-        self.round = 0
+        self.round = self.compiled = 0
         watched = stream.adaptive or on_round is not None
-        self._compiled: bool = self._is_ours and not watched and learner._compiles
+        self._compiles = self._is_driven and not watched and not learner.why_not_compiled()
 
     def play(self, losses: Matrix, marginals: Matrix | None) -> Matrix:
         """Play a round per row of `losses`, fill in any `marginals`, and return the actions."""
         actions = np.zeros(losses.shape)
         row = 0
         while row < len(losses):
-            if self._compiled:
-                rest = None if marginals is None else marginals[row:]
-                row += self._advance(self._learner._play(losses[row:], actions[row:], rest))
-            if row < len(losses):
-                try:
-                    slot = None if marginals is None else marginals[row]
-                    actions[row] = self._step(losses[row], slot)
-                except Exception as error:
-                    error.add_note(f"This happened in round {self.round + 1} of the run.")
-                    raise
-                row += self._advance(1)
+            first = self.round
+            try:
+                rest = losses[row:], actions[row:], None if marginals is None else marginals[row:]
+                if self._compiles:
+                    self._loop(*rest)
+                if self.round == first:
+                    actions[row] = self._step(
+                        losses[row], None if marginals is None else marginals[row]
+                    )
+                    self._advance(1)
+            except Exception as error:
+                error.add_note(f"This happened in round {self.round + 1} of the run.")
+                raise
+            row += self.round - first
         return actions
 
-    def _advance(self, count: int) -> int:
+    def _loop(self, losses: Matrix, actions: Matrix, marginals: Matrix | None) -> None:
+        before = self._learner.round
+        try:
+            self.compiled += self._learner._driver.play(losses, actions, marginals)
+        finally:
+            self._advance(self._learner.round - before)
+
+    def _advance(self, count: int) -> None:
         self.round += count
         self._on_progress(count)
-        return count
 
     def _step(self, losses: Vector, marginals: Vector | None) -> Vector:
-        if self._is_ours:
+        if self._is_driven:
             self._check_range(losses)
         action = self._learner.select()
         try:
-            vector = action.vector if self._is_ours else self._checked(action)
+            vector = action.vector if self._is_driven else self._checked(action)
             if marginals is not None and (x := getattr(action, "marginals", None)) is not None:
                 marginals[:] = per_coordinate(self._learner.polytope, x, "the action's marginals")
             # Semi-bandit feedback: a learner that reads what it did not play gets NaN.
@@ -111,10 +121,10 @@ class Player:
 
     def _check_range(self, losses: Vector) -> None:
         """Refuse a round before it begins, whether or not the learner would meet its bad loss."""
-        low, high = self._learner.loss_range
-        usable = self._learner._usable
-        outside = usable[((losses < low) | (losses > high))[usable]]
+        (lows, highs), usable = self._learner._limits, self._learner.polytope.bounds[1] > 0
+        outside = np.flatnonzero(usable & ((losses < lows) | (losses > highs)))
         if outside.size:
+            low, high = lows[outside[0]], highs[outside[0]]
             remedies = [*self._environment._remedies(low, high), "widen the learner's loss_range"]
             raise ValueError(
                 f"the loss of {self._learner.polytope.labels[outside[0]]!r} in round "

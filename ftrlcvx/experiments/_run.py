@@ -33,6 +33,8 @@ class Run:
         lemma_sum: The running sum of the paper's lemma, which bounds the hybrid method's regret
             only up to a constant:
             sum_t t^(-1/2) sum_i min(sqrt(x_ti), (1 - x_ti)(1 + log(1 / (1 - x_ti)))).
+        compiled: The share of the rounds that ran wholly in the compiled loop; None for a stored
+            run. `learner.why_not_compiled()` gives the reason if it is 0.
     """
 
     rounds: Indices
@@ -42,6 +44,7 @@ class Run:
     best_action: Vector
     marginals: Matrix | None = None
     lemma_sum: Vector | None = None
+    compiled: float | None = None
 
     def __repr__(self) -> str:
         return f"<Run of {self.rounds[-1]:,} rounds, regret {self.regret[-1]:.6g}>"

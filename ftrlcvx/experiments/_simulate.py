@@ -79,6 +79,7 @@ def simulate(
         loss=float(ledger.played.sum()),
         best_loss=float(ledger.totals @ best),
         best_action=best,
+        compiled=player.compiled / horizon,
         **(trace.fields() if trace else {}),
     )
 

@@ -16,9 +16,9 @@ import numpy as np
 
 from ftrlcvx._output._atomic import write_text
 from ftrlcvx._release import RELEASE
-from ftrlcvx.experiments._fingerprint import Fingerprint
 from ftrlcvx.experiments._regret import recorded_rounds
 from ftrlcvx.experiments._run import Run
+from ftrlcvx.learners.checkpoints._fingerprint import Fingerprint
 from polytopes.support import as_array, as_count, as_real, as_vector
 
 _VERSION = 1
@@ -48,6 +48,12 @@ class Store:
     def names(self) -> list[str]:
         """The learners that have a finished run."""
         return [name for name in self._manifest.get("learners", ()) if self._files(name)]
+
+    @property
+    def earlier(self) -> dict[str, Fingerprint]:
+        """The fingerprints of the learners whose runs another release began."""
+        entries = {name: self._manifest["learners"][name] for name in self.names}
+        return {n: _fingerprint(e) for n, e in entries.items() if e.get("release") != RELEASE}
 
     def register(self, learners: _Fingerprints, horizon: int, seed: int) -> None:
         """Enter an experiment in the manifest, unless its runs would mix with another's."""
@@ -144,7 +150,7 @@ def _entry(fingerprint: Fingerprint, horizon: int, seed: int) -> dict[str, Any]:
         name: [None if math.isnan(value) else value for value in probe.tolist()]
         for name, probe in fingerprint.probes.items()
     }
-    entry = fingerprint._asdict() | {"probes": probes}
+    entry = fingerprint._asdict() | {"probes": probes, "release": RELEASE}
     # Each run's file repeats this digest, so that one copied from elsewhere is noticed.
     return entry | {"settings": _stem(json.dumps([horizon, seed, entry]))}
 

@@ -1,14 +1,17 @@
 """Learners, and the parts that FTRL is composed of."""
 
 from ftrlcvx.learners._action import Action
-from ftrlcvx.learners._combucb import CombUCB
-from ftrlcvx.learners._estimators import Feedback, importance_weighted
-from ftrlcvx.learners._ftrl import FTRL
 from ftrlcvx.learners._learner import Learner
-from ftrlcvx.learners._named import LBINFV, Exp2, LogBarrierFTRL, TsallisINF
-from ftrlcvx.learners._predictions import History, running_mean
-from ftrlcvx.learners._rates import AdaptiveRate
-from ftrlcvx.learners._thompson import Thompson
+from ftrlcvx.learners._regularized import RegularizedLearner
+from ftrlcvx.learners.baselines._combucb import CombUCB
+from ftrlcvx.learners.baselines._thompson import Thompson
+from ftrlcvx.learners.driving._turn import Turn
+from ftrlcvx.learners.ftrl._estimators import Feedback, importance_weighted
+from ftrlcvx.learners.ftrl._ftrl import FTRL
+from ftrlcvx.learners.ftrl._named import LBINFV, Exp2, LogBarrierFTRL, TsallisINF
+from ftrlcvx.learners.ftrl._predictions import History, running_mean
+from ftrlcvx.learners.ftrl._rates import AdaptiveRate
+from polytopes.support import State
 
 __all__ = [
     "FTRL",
@@ -21,8 +24,11 @@ __all__ = [
     "History",
     "Learner",
     "LogBarrierFTRL",
+    "RegularizedLearner",
+    "State",
     "Thompson",
     "TsallisINF",
+    "Turn",
     "importance_weighted",
     "running_mean",
 ]

@@ -1,8 +1,7 @@
-"""What a learner hands out in a round, and what it keeps of it."""
+"""What a learner hands out in a round."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
@@ -36,28 +35,13 @@ class Action:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Action):
             return NotImplemented
-        same_choice = (self.round, self.labels) == (other.round, other.labels)
-        return same_choice and same_arrays(self, other)
+        return content(self) == content(other)
 
     def __hash__(self) -> int:
         return hash((self.round, self.labels))
 
 
-class Draw(NamedTuple):
-    """A learner's own record of an outstanding action. Its arrays never reach the user.
-
-    `context` is whatever else the update needs from the moment of the draw, per coordinate.
-    """
-
-    vector: Vector
-    marginals: Vector | None = None
-    context: Vector | None = None
-
-
-def same_arrays(action: Action, other: Action | Draw) -> bool:
-    """Say whether the vectors are equal, and the marginals too."""
-    if action.marginals is None or other.marginals is None:
-        same_marginals = action.marginals is other.marginals
-    else:
-        same_marginals = np.array_equal(action.marginals, other.marginals)
-    return same_marginals and np.array_equal(action.vector, other.vector)
+def content(action: Action) -> tuple[object, ...]:
+    """Return all that an action holds, in a form that is quick to compare."""
+    marginals = None if action.marginals is None else np.asarray(action.marginals).tobytes()
+    return action.round, action.labels, np.asarray(action.vector, float).tobytes(), marginals

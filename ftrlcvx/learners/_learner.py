@@ -1,26 +1,29 @@
-"""What all learners share: rounds, outstanding actions, checked feedback and checkpoints."""
+"""The protocol of a method, and all that it gets in return: feedback, checkpoints, compiling."""
 
 import functools
+import math
 import os
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Mapping
-from typing import Any, ClassVar, TypeAlias
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ftrlcvx.learners import _checkpoint
-from ftrlcvx.learners._action import Action, Draw, same_arrays
-from ftrlcvx.learners._checkpoint import Arrays, Checkpoint
-from ftrlcvx.learners._fingerprint import Fingerprint
-from ftrlcvx.learners._loop import play
+from ftrlcvx.learners._action import Action, content
 from ftrlcvx.learners._losses import as_loss_range, observed_losses
+from ftrlcvx.learners.checkpoints import _file, _loading
+from ftrlcvx.learners.checkpoints._fingerprint import Fingerprint
+from ftrlcvx.learners.driving._driver import Driver
+from ftrlcvx.learners.driving._stepper import Stepper
+from ftrlcvx.learners.driving._turn import Turn
 from polytopes import Polytope
 from polytopes.interface import as_polytope, signature
-from polytopes.support import Matrix, Seed, Vector, as_generator, bound, frozen
+from polytopes.support import Seed, State, Vector, as_generator, frozen, kernel, stands_for
 
-Memory: TypeAlias = dict[str, Vector]
+_ROUND = ("select", "update")
+_METHOD = ("start", "choose", "learn")
 
 
 class Learner(ABC):
@@ -29,42 +32,51 @@ class Learner(ABC):
     Any number of actions may be outstanding, and they may be updated in any order. A call that
     raises leaves the learner as it was.
 
-    This class is exported for `isinstance` and annotations, not for subclassing. A learner of your
-    own needs no base class: `simulate` and `compare` take any object with `polytope`, `select()`
-    and `update(action, losses)`.
+    A subclass gives `start`, `choose` and `learn`, and keeps all that changes in the state. It then
+    has late feedback, checkpoints and, if it is marked `@kernel`, the compiled loop.
+
+    Args:
+        polytope: The action set.
+        loss_range: (low, high), the least and greatest loss of one coordinate.
+        seed: For `Turn.rng`; anything that `numpy.random.default_rng` takes.
 
     Examples:
-        >>> import ftrlcvx, polytopes
-        >>> learner = ftrlcvx.Thompson(polytopes.MSet(4, 2), loss_range=(0, 1), seed=0)
+        >>> import polytopes
+        >>> class Leader(Learner):
+        ...     def start(self):
+        ...         return {"totals": np.zeros(self.polytope.dim)}
+        ...
+        ...     def choose(self, state, turn):
+        ...         return turn.minimize(state.totals)
+        ...
+        ...     def learn(self, state, turn, losses):
+        ...         state.totals += losses
+        >>> learner = Leader(polytopes.MSet(3, 1))
         >>> first, second = learner.select(), learner.select()
-        >>> learner.update(second, [0.25, 1.0])
-        >>> learner.outstanding == (first,)
-        True
+        >>> learner.update(second, [0.25])
+        >>> learner.outstanding == (first,), learner.select().labels
+        (True, (1,))
     """
 
-    _METHOD: ClassVar[str]
-    """The method's name in checkpoints. It never changes."""
+    notes: ClassVar[tuple[str, ...]] = ()
+    """The names of the vectors that `choose` leaves in `turn.notes` for `learn`."""
 
-    _REMEMBERS: ClassVar[tuple[str, ...]]
-    """The names of the vectors that hold all it has learned. They too appear in checkpoints."""
+    counters: ClassVar[tuple[str, ...]] = ()
+    """The arrays of the state that count rounds. `restore` refuses other values there."""
 
-    _KEEPS: ClassVar[tuple[str, ...]] = ()
-    """The optional fields of `Draw` that it fills."""
+    _stepper: Stepper | None = None
 
     def __init__(
         self, polytope: Polytope, *, loss_range: tuple[float, float] = (-1, 1), seed: Seed = None
     ) -> None:
         self._polytope = as_polytope(polytope)
         self._loss_range = as_loss_range(loss_range)
-        self._rng = as_generator(seed)
-        self._memory: Memory = {name: np.zeros(polytope.dim) for name in self._REMEMBERS}
-        self._outstanding: dict[int, Draw] = {}
-        # An array, so that the compiled loop advances it together with the rest of the state.
-        self._clock = np.zeros(1, dtype=np.int64)
+        self._limits = tuple(np.full(polytope.dim, end) for end in self._loss_range)
+        self._first_rng = as_generator(seed)
+        # The driver's notes of each outstanding round, and what its action held when handed out.
+        self._outstanding: dict[int, tuple[Vector, object]] = {}
         # Tells this learner's actions from those of another, even one with the same seed.
         self._identity = uuid.uuid4().hex
-        _, upper = polytope.bounds
-        self._usable = np.flatnonzero(upper)
 
     def __repr__(self) -> str:
         return (
@@ -72,12 +84,35 @@ class Learner(ABC):
             f"{len(self._outstanding)} outstanding>"
         )
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if "_driver" in vars(self):  # Compiled rounds hold a copy of each number.
+            self._driver.rebind()
+
+    @abstractmethod
+    def start(self) -> Mapping[str, ArrayLike]:
+        """Return the state before the first round: finite arrays of any shape, by name."""
+
+    @abstractmethod
+    def choose(self, state: State, turn: Turn) -> ArrayLike:
+        """Return the round's action, usually from `turn.minimize` or `turn.sample`."""
+
+    @abstractmethod
+    def learn(self, state: State, turn: Turn, losses: Vector) -> None:
+        """Change the state by the losses of a turn's action, which are 0 where it did not play."""
+
+    def fingerprint(self) -> Mapping[str, ArrayLike]:
+        """Return the method's parameters by name. `restore` and `compare` refuse other values."""
+        return {}
+
     @property
+    @kernel
     def polytope(self) -> Polytope:
         """The action set."""
         return self._polytope
 
     @property
+    @kernel
     def loss_range(self) -> tuple[float, float]:
         """The least and the greatest loss that a coordinate can have."""
         return self._loss_range
@@ -85,26 +120,17 @@ class Learner(ABC):
     @property
     def round(self) -> int:
         """How many actions have been selected so far."""
-        return int(self._clock[0])
+        return int(self._driver.clock[0])
 
     @property
     def outstanding(self) -> tuple[Action, ...]:
         """The actions that were selected but neither updated nor abandoned, oldest first."""
-        return tuple(self._action(round, draw) for round, draw in self._outstanding.items())
+        return tuple(self._action(notes) for notes, _ in self._outstanding.values())
 
     def select(self) -> Action:
         """Start the next round, and return the action to play in it."""
-        round = self.round + 1
-        generator, warm = self._rng.bit_generator.state, self._warm_state()
-        try:
-            draw = self._choose(round)
-            action = self._action(round, draw)
-        except BaseException:
-            self._rng.bit_generator.state = generator
-            self._rewind(warm)
-            raise
-        self._outstanding[round], self._clock[0] = draw, round
-        return action
+        self._driver.choose()
+        return self._keep(self._driver.notes._flat.copy())
 
     def update(self, action: Action, losses: Mapping[Any, float] | ArrayLike) -> None:
         """Learn from the losses of an outstanding action.
@@ -115,165 +141,109 @@ class Learner(ABC):
                 the order of `action.labels`, or a full vector. Only the chosen coordinates'
                 entries are read.
         """
-        draw = self._draw_of(action)
-        observed = observed_losses(action, losses, self._polytope.labels, self._loss_range)
-        self._memory = self._learn(action.round, draw, observed)
+        self._driver.notes._flat[:] = self._notes_of(action)
+        self._driver.learn(observed_losses(action, losses, self._polytope.labels, self._loss_range))
         del self._outstanding[action.round]
 
     def abandon(self, action: Action) -> None:
         """Forget an outstanding action whose losses will never come. Nothing is learned."""
-        self._draw_of(action)
+        self._notes_of(action)
         del self._outstanding[action.round]
+
+    def why_not_compiled(self) -> str | None:
+        """Say what keeps `simulate` from playing this learner in its compiled loop, if anything."""
+        if not self._is_driven:
+            return f"{type(self).__name__} has its own select or update, which the loop would skip"
+        self._driver.rebind()
+        return self._driver.obstacle
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint. Whenever the process dies, `path` holds the old one or the new."""
-        checkpoint = Checkpoint(
-            fingerprint=self._fingerprint(),
-            identity=self._identity,
-            round=self.round,
-            generator=self._rng,
-            memory=self._memory,
-            outstanding=self._outstanding,
-            warm=self._warm_state(),
-        )
-        _checkpoint.write(checkpoint, path)
+        notes = [notes for notes, _ in self._outstanding.values()]
+        _file.write(_loading.saved(self._driver, self._fingerprint(), self._identity, notes), path)
 
     def restore(self, path: str | os.PathLike[str], *, ignore: Collection[str] = ()) -> None:
         """Go on from a checkpoint of a learner that was built like this one, whatever its seed.
 
         Args:
             path: A file that `save` wrote.
-            ignore: What may differ from the saved learner's: any of FTRL's "regularizer",
-                "learning_rate", "estimator" and "prediction", and "polytope". The set must still
-                have as many coordinates, and what was learned goes to them by position.
+            ignore: What may differ from the saved learner's: names from `fingerprint`, such as
+                FTRL's "regularizer", "learning_rate", "estimator" and "prediction", and
+                "polytope". The set must still have as many coordinates, and what was learned goes
+                to them by position.
 
         Raises:
             ValueError: The file is damaged, of a newer format, or from another action set or
                 configuration.
         """
-        saved = _checkpoint.read(path)
-        if difference := self._fingerprint().difference(saved.fingerprint, ignore):
+        saved = _file.read(path)
+        if difference := self._fingerprint().refusal(saved.fingerprint, ignore):
             raise ValueError(f"{os.fspath(path)} is a checkpoint of another learner: {difference}")
-        if flaw := saved.flaw(self._REMEMBERS, self._KEEPS):
-            raise ValueError(f"{os.fspath(path)} is damaged: {flaw}")
-        # A warm start holds a point of the set and values of the regularizer.
-        self._resume({} if "polytope" in ignore or "regularizer" in ignore else saved.warm)
-        self._identity, self._clock[0], self._rng = saved.identity, saved.round, saved.generator
-        self._memory, self._outstanding = saved.memory, saved.outstanding
+        try:
+            driver, outstanding = _loading.loaded(self, self._stepper, saved, ignore)
+        except _loading.DamageError as flaw:
+            raise ValueError(f"{os.fspath(path)} is damaged: {flaw}") from None
+        self._driver, self._identity, self._outstanding = driver, saved.identity, {}
+        for notes in outstanding:
+            self._keep(notes)
 
-    # A method is these two steps. The hooks after them are optional.
-
-    @abstractmethod
-    def _choose(self, round: int) -> Draw:
-        """Draw the action of a round, changing nothing but the generator and the warm start."""
-
-    @abstractmethod
-    def _learn(self, round: int, draw: Draw, losses: Vector) -> Memory:
-        """Return the memory after an action's losses (0 where not chosen), changing nothing."""
-
-    def _kernel(self, rounds: int) -> Any:
-        """Return the same two steps as a kernel for `_loop.play`, good for so many rounds."""
-        return None
-
-    def _probes(self) -> Arrays:
-        """Return how each pluggable part behaves on fixed inputs."""
-        return {}
-
-    def _warm_state(self) -> Arrays:
-        """Return a copy of what only makes the next round faster."""
-        return {}
-
-    def _rewind(self, warm: Arrays) -> None:  # noqa: B027
-        """Go back to what `_warm_state` returned."""
-
-    def _resume(self, saved: Arrays) -> None:  # noqa: B027
-        """Take up a checkpoint's warm state, or start cold if it is of no use."""
-
-    def _rounds_to_compile(self, wanted: int) -> int:
-        """Return how many of the next rounds the compiled loop may play in one go."""
-        return wanted
+    @functools.cached_property
+    def _driver(self) -> Driver:
+        """It is made on first use, when a subclass has set all that its `start` reads."""
+        return Driver(self, State(dict(self.start())), self._first_rng, self._stepper)
 
     @property
-    def _is_built_in(self) -> bool:
-        """Whether it runs our code alone: it is of no user's subclass, and no method is patched."""
-        patched = any(callable(getattr(type(self), name, None)) for name in vars(self))
-        return type(self).__module__.startswith("ftrlcvx.learners.") and not patched
+    def _is_driven(self) -> bool:
+        """Whether a round is just the driver's."""
+        return stands_for(self, "_keep", _ROUND)
 
     @property
-    def _is_probed_in_full(self) -> bool:
-        """Whether the fingerprint leaves out no code of a user's."""
-        return self._is_built_in
+    def _is_fingerprinted(self) -> bool:
+        """Whether `fingerprint` speaks for all the code that a round runs."""
+        return stands_for(self, "fingerprint", _ROUND + _METHOD)
 
-    @property
-    def _compiles(self) -> bool:
-        """Whether `_play` may be used, which calls none of the methods that play a round."""
-        return self._is_built_in and self._kernel(1) is not None
+    def _keep(self, notes: Vector) -> Action:
+        """Make a round outstanding, and return its action."""
+        action = self._action(notes)
+        self._outstanding[action.round] = notes, content(action)
+        return action
 
-    def _play(self, losses: Matrix, played: Matrix, marginals: Matrix | None = None) -> int:
-        """Play whole rounds against rows of losses in the compiled loop; return how many.
-
-        Each action goes into its row of `played`, which must be zeroed, and x_t into
-        `marginals`. If rows are left, the next one needs `select` and `update`.
-        """
-        dim = self._polytope.dim
-        if any(
-            b is not None and b.shape != (len(losses), dim) for b in (losses, played, marginals)
-        ):
-            raise ValueError(f"every block must have one row per round and {dim} columns")
-        rounds = self._rounds_to_compile(len(losses))
-        if rounds == 0 or (method := self._kernel(rounds)) is None:
-            return 0
-        return bound(
-            play,
-            method,
-            self._rng,
-            self._clock,
-            self._loss_range,
-            self._usable,
-            np.empty(dim, dtype=np.int64),
-            np.full(dim, np.nan),
-        )(
-            losses[:rounds],
-            played,
-            np.empty((0, dim)) if marginals is None else marginals,
-        )
-
-    def _action(self, round: int, draw: Draw) -> Action:
-        marginals = None if draw.marginals is None else frozen(draw.marginals.copy())
-        vector = frozen(draw.vector.copy())
+    def _action(self, notes: Vector) -> Action:
+        """The notes begin with the round, the vector and the marginals, which may be NaN."""
+        labels, dim = self._polytope.labels, self._polytope.dim
+        vector, marginals = notes[1 : 1 + dim].copy(), notes[1 + dim : 1 + 2 * dim].copy()
         return Action(
-            vector=vector,
-            labels=self._labels(draw),
-            marginals=marginals,
-            round=round,
+            vector=frozen(vector),
+            labels=tuple([labels[i] for i in vector.nonzero()[0].tolist()]),
+            marginals=None if math.isnan(marginals[0]) else frozen(marginals),
+            round=int(notes[0]),
             _learner=self._identity,
         )
 
-    def _labels(self, draw: Draw) -> tuple[Hashable, ...]:
-        labels = self._polytope.labels
-        return tuple([labels[i] for i in draw.vector.nonzero()[0].tolist()])
-
-    def _draw_of(self, action: Action) -> Draw:
+    def _notes_of(self, action: Action) -> Vector:
         if not isinstance(action, Action):
             raise TypeError(f"action must be what select() returned, not {type(action).__name__}")
-        name = f"the action of round {action.round}"
+        notes, original = self._outstanding.get(action.round, (None, None))
         if action._learner != self._identity:
-            raise ValueError(f"{name} was selected by another learner")
-        draw = self._outstanding.get(action.round)
-        if draw is None and action.round <= self.round:
-            raise ValueError(f"{name} was already updated or abandoned")
-        if draw is None:
-            raise ValueError(
-                f"{name} is unknown to this learner, which is at round {self.round}: "
+            fault = "was selected by another learner"
+        elif notes is None and action.round <= self.round:
+            fault = "was already updated or abandoned"
+        elif notes is None:
+            fault = (
+                f"is unknown to this learner, which is at round {self.round}: "
                 "it may have been selected after the checkpoint was saved"
             )
-        if action.labels != self._labels(draw) or not same_arrays(action, draw):
-            raise ValueError(f"{name} differs from the one that this learner selected")
-        return draw
+        elif content(action) != original:
+            fault = "differs from the one that this learner selected"
+        else:
+            return notes
+        raise ValueError(f"the action of round {action.round} {fault}")
 
     def _fingerprint(self) -> Fingerprint:
-        dim, probes = self._polytope.dim, self._probes()
-        return Fingerprint(self._METHOD, self._loss_range, dim, self._signature, probes)
+        # A subclass that keeps `learn` is the same method, and takes the same checkpoints.
+        method = next(kind.__name__ for kind in type(self).__mro__ if "learn" in vars(kind))
+        probes = {**self.fingerprint(), "loss_range": self._loss_range}
+        return Fingerprint.of(self._polytope.dim, self._signature, method, probes)
 
     @functools.cached_property
     def _signature(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polytopes.core._polytope import Polytope
-from polytopes.support import Vector
+from polytopes.support import Vector, stands_for
 
 
 class Compilable(Polytope):
@@ -21,10 +21,8 @@ class Compilable(Polytope):
         """Return the kernel, with scratch arrays of its own."""
 
     def _kernel(self) -> Any:
-        # The kernel would bypass a user's own version of any of these.
-        methods = (self.sample, self._sample, self.minimize)
-        ours = all(getattr(method, "__module__", "").startswith("polytopes.") for method in methods)
-        return self._new_kernel() if ours else None
+        methods = "sample", "_sample", "minimize"
+        return self._new_kernel() if stands_for(self, "_new_kernel", methods) else super()._kernel()
 
     def _sample(self, x: Vector, rng: np.random.Generator) -> Vector:
         return self._run(self._new_kernel().sample, x, rng)

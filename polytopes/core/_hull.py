@@ -1,13 +1,40 @@
 """Measuring a point against a description."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from polytopes.core._description import Description, row_sizes, stacked
 from polytopes.core._errors import OutsideError
 from polytopes.core._tolerances import NOISE, ROUNDING
-from polytopes.support import Vector
+from polytopes.support import Indices, Vector, kernel
+
+
+@kernel
+class _Rows(NamedTuple):
+    """A hull's rows for compiled code, each with the least and greatest value that it allows."""
+
+    starts: Indices
+    columns: Indices
+    entries: Vector
+    least: Vector
+    most: Vector
+    lower: Vector
+    upper: Vector
+
+    def admit(self, x: Vector) -> bool:
+        if len(x) != len(self.lower):
+            return False
+        inside = True
+        for i in range(len(x)):
+            inside &= self.lower[i] <= x[i] <= self.upper[i]
+        for row in range(len(self.most)):
+            value = 0.0
+            for at in range(self.starts[row], self.starts[row + 1]):
+                value += self.entries[at] * x[self.columns[at]]
+            inside &= self.least[row] <= value <= self.most[row]
+        return inside
 
 
 class Hull:
@@ -24,6 +51,13 @@ class Hull:
         self._inequalities = rows[self.equalities :]
         self._normals = self._inequalities.T.tocsr()
         self._rounding = ROUNDING * abs(self._inequalities).sum(axis=1)
+
+    def kernel(self, lower: Vector, upper: Vector) -> _Rows:
+        """Return a test for compiled code, `admit(x)`, of the rows and of these bounds."""
+        rows, equal = self._rows, np.arange(self._sides.size) < self.equalities
+        least = np.where(equal, self._sides - self._allowed, -np.inf)
+        places = rows.indptr.astype(np.int64), rows.indices.astype(np.int64)
+        return _Rows(*places, rows.data, least, self._sides + self._allowed, lower, upper)
 
     def violations(self, x: Vector) -> Vector:
         """Return by how much `x` misses each row."""

@@ -1,7 +1,10 @@
 """The mark by which users offer their own code for compiling."""
 
-from typing import TypeVar
+from types import MethodType
+from typing import Any, NamedTuple, TypeVar
 
+from polytopes.core._tolerances import NOISE
+from polytopes.support import Indices, Vector, mark_of
 from polytopes.support import kernel as mark
 
 _Code = TypeVar("_Code")
@@ -22,3 +25,34 @@ def kernel(code: _Code) -> _Code:
         array([1., 0.])
     """
     return mark(code, checked=True)
+
+
+def marked_oracle(oracle: Any) -> "_Oracle | None":
+    """Return a user's oracle as a set's kernel, or None if it is not marked."""
+    if isinstance(oracle, MethodType) and oracle.__name__ == "minimize":
+        return _Oracle(_Method(oracle.__self__)) if mark_of(oracle.__func__) else None
+    return _Oracle(oracle) if mark_of(oracle) or mark_of(type(oracle).__call__) else None
+
+
+@mark
+class _Method(NamedTuple):
+    owner: Any
+
+    def __call__(self, cost: Vector) -> Any:
+        return self.owner.minimize(cost)
+
+
+@mark
+class _Oracle(NamedTuple):
+    oracle: Any
+
+    def minimize(self, cost: Vector, chosen: Indices) -> int:
+        action, count = self.oracle(1.0 * cost), 0  # It gets a copy.
+        if len(action) != len(cost):
+            raise ValueError("the action that minimize returns must have one entry per coordinate")
+        for i in range(len(cost)):
+            if not min(abs(action[i] - 0.0), abs(action[i] - 1.0)) <= NOISE:
+                raise ValueError("minimize must return a 0/1 vector")
+            chosen[count] = i
+            count += action[i] > 0.5
+        return count

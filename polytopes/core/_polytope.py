@@ -13,6 +13,7 @@ from polytopes.core._decomposition import Decomposition, require_generator
 from polytopes.core._description import Description
 from polytopes.core._errors import OutsideError
 from polytopes.core._hull import Hull
+from polytopes.core._kernel import marked_oracle
 from polytopes.core._tolerances import MAX_DIM, NOISE
 from polytopes.core.decomposing import _peeling
 from polytopes.core.decomposing._projection import decompose_by_oracle
@@ -25,6 +26,7 @@ from polytopes.support import (
     by_label,
     frozen,
     stable_text,
+    stands_for,
 )
 
 # How many costs identify a set of which only the oracle is known.
@@ -186,7 +188,7 @@ class Polytope(ABC):
         return _peeling.decompose(self._hull, self._vertex, x)
 
     def _sample(self, x: Vector, rng: np.random.Generator) -> Vector:
-        if self._hull is None or type(self).decompose is not Polytope.decompose:
+        if self._hull is None or not stands_for(self, "_sample", ["decompose"]):
             return self.decompose(x).sample(rng)
         return _peeling.sample(self._hull, self._vertex, x, rng)
 
@@ -221,8 +223,8 @@ class Polytope(ABC):
         return lower, upper
 
     def _kernel(self) -> Any:
-        """Return a kernel with `sample` and `minimize` for a compiled loop, or None."""
-        return None
+        """Return what `interface.kernel_of` describes: by default, `minimize` if it is marked."""
+        return marked_oracle(self.minimize)
 
     def _signature(self) -> bytes:
         """Return a digest of the labels and the actions, the same in every process."""

@@ -1,10 +1,12 @@
 """A set given as a function that finds its best action."""
 
 from collections.abc import Callable, Hashable, Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polytopes.core._kernel import marked_oracle
 from polytopes.core._polytope import Polytope
 from polytopes.support import Vector
 
@@ -38,6 +40,9 @@ class _OracleSet(Polytope):
     ) -> None:
         super().__init__(dim, labels)
         self._oracle = oracle
+
+    def _kernel(self) -> Any:
+        return marked_oracle(self._oracle)
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return the oracle's answer."""

@@ -23,7 +23,7 @@ def mean_regret(environment, names, horizon, runs):
 
 @pytest.mark.parametrize("name", _paper.LEARNERS)
 def test_all_five_learners_run_in_the_compiled_loop(name):
-    assert _paper.LEARNERS[name](seed=0)._compiles
+    assert _paper.LEARNERS[name](seed=0).why_not_compiled() is None
 
 
 def test_the_phased_adversary_defeats_the_stochastic_baselines_but_not_the_hybrid():

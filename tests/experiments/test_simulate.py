@@ -107,9 +107,9 @@ def test_the_seed_decides_the_run():
 def test_the_compiled_loop_gives_the_same_run_as_single_steps(build, polytope):
     environment = Corrupted(Phased(MEANS), 25)
     fast, slow = build(polytope, seed=1), build(polytope, seed=1)
-    assert fast._compiles
     run = simulate(fast, environment, 400, seed=2, diagnostics=True)
     expected = simulate(slow, environment, 400, seed=2, diagnostics=True, on_round=watch)
+    assert (run.compiled > 0.9, expected.compiled) == (True, 0)
     np.testing.assert_array_equal(run.regret, expected.regret)
     if isinstance(fast, FTRL):
         np.testing.assert_allclose(run.marginals, expected.marginals, rtol=1e-9)

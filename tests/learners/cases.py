@@ -53,11 +53,21 @@ def build(name, polytope, *, solver=None, **options):
     return LEARNERS[name](polytope, **options)
 
 
+def memory(learner):
+    return learner._driver.state._arrays
+
+
 def losses_of(round, learner):
     """Uneven losses that depend on the round alone."""
     low, high = learner.loss_range
     coordinates = np.arange(learner.polytope.dim)
     return low + (high - low) * ((3 * coordinates + round * round) % 7 + coordinates % 4) / 10
+
+
+def in_python(learner):
+    """Keep a learner's rounds out of compiled code, which `select` and `update` otherwise call."""
+    learner._driver._compiled = "the test asks for plain Python"
+    return learner
 
 
 def play(learner, rounds):

@@ -15,7 +15,7 @@ from ftrlcvx.learners import FTRL, LBINFV, CombUCB, Exp2, Thompson, running_mean
 from ftrlcvx.regularizers import Hybrid, Regularizer
 from ftrlcvx.solvers import ExactSolver, FastSolver
 from polytopes import AtMost, MSet, Paths
-from tests.learners.cases import LEADERS, LEARNERS, ROOT, SETS, build, play, settle
+from tests.learners.cases import LEADERS, LEARNERS, ROOT, SETS, build, memory, play, settle
 
 SOLVERS = {"exact": ExactSolver, "fast": FastSolver}
 # Every learner on every kind of set, and the default learner with either solver.
@@ -154,11 +154,14 @@ def test_each_of_numpys_generators_is_restored(bits, path):
 
 def assert_refused(learner, path, message, **options):
     learner.select()
-    before = pickle.dumps((learner.round, learner._memory, learner._rng, learner.outstanding))
+    before = pickle.dumps(
+        (learner.round, memory(learner), learner._driver.rng, learner.outstanding)
+    )
     with pytest.raises(ValueError, match=message):
         learner.restore(path, **options)
     assert (
-        pickle.dumps((learner.round, learner._memory, learner._rng, learner.outstanding)) == before
+        pickle.dumps((learner.round, memory(learner), learner._driver.rng, learner.outstanding))
+        == before
     )
 
 
@@ -331,7 +334,7 @@ def test_a_set_with_another_signature_is_accepted_only_when_named_and_as_wide(na
 @pytest.mark.parametrize("reason", ["release", "regularizer"])
 def test_a_warm_start_of_another_release_or_regularizer_is_dropped(reason, path):
     original, restored = (FTRL(FOUR, solver=FastSolver, seed=0) for _ in range(2))
-    cold = restored._warm_state()
+    cold = restored._stepper.warm_state()
     play(original, 3)
     play(restored, 1)
     original.save(path)
@@ -339,7 +342,7 @@ def test_a_warm_start_of_another_release_or_regularizer_is_dropped(reason, path)
         rewrite(path, header={"release": "0.0"})
     restored.restore(path, ignore=["regularizer"] if reason == "regularizer" else [])
     assert restored.round == 3
-    np.testing.assert_equal(restored._warm_state(), cold)
+    np.testing.assert_equal(restored._stepper.warm_state(), cold)
 
 
 SPOILED = {

@@ -17,14 +17,14 @@ from ftrlcvx.learners import FTRL, LBINFV, AdaptiveRate, CombUCB
 from ftrlcvx.regularizers import Hybrid
 from ftrlcvx.solvers import ExactSolver, FastSolver, Solution, SolverError
 from polytopes import AtMost, MSet, Paths, SpanningTrees
-from tests.learners.cases import LEARNERS, SETS, build, losses_of, play, settle, town
+from tests.learners.cases import LEARNERS, SETS, build, losses_of, memory, play, settle, town
 
 every_learner = pytest.mark.parametrize("name", LEARNERS)
 
 
 def state(learner):
-    memory = {name: vector.tolist() for name, vector in learner._memory.items()}
-    return learner.round, learner.outstanding, memory, learner._rng.bit_generator.state
+    learned = {name: vector.tolist() for name, vector in memory(learner).items()}
+    return learner.round, learner.outstanding, learned, learner._driver.rng.bit_generator.state
 
 
 def by_label(action, *values):
@@ -165,15 +165,13 @@ def waiting(request):
 
 @given(order=st.permutations(range(6)))
 def test_feedback_in_any_order_teaches_the_same(waiting, order):
-    memory, outstanding = waiting._memory, waiting._outstanding
-    in_order, shuffled = copy.copy(waiting), copy.copy(waiting)
-    in_order._outstanding, shuffled._outstanding = dict(outstanding), dict(outstanding)
+    in_order, shuffled = copy.deepcopy(waiting), copy.deepcopy(waiting)
     settle(in_order)
     for index in order:
         action = waiting.outstanding[index]
         shuffled.update(action, losses_of(action.round, waiting))
-    for name in memory.keys() - {"latest"}:
-        np.testing.assert_allclose(shuffled._memory[name], in_order._memory[name], rtol=1e-13)
+    for name in memory(waiting).keys() - {"latest"}:
+        np.testing.assert_allclose(memory(shuffled)[name], memory(in_order)[name], rtol=1e-13)
 
 
 def test_late_feedback_is_weighted_by_the_marginals_and_prediction_of_its_draw():
@@ -261,7 +259,7 @@ class Answering:
         ({"prediction": lambda history: 0.0}, "prediction of round 1"),
         ({"solver": lambda *_: ExactSolver(MSet(4, 3))}, "outside the set"),
         ({"prediction": lambda history: {0: 0, 1: 0, 2: 0}}, "no value for 3"),
-        ({"solver": lambda *_: Answering(np.full(4, 0.5))}, "must return a Solution"),
+        ({"solver": lambda *_: Answering("done")}, "solver's x must be an array"),
         ({"solver": lambda *_: Answering(Solution(np.full(4, np.nan), 0))}, "solver's x"),
         ({"solver": lambda *_: Answering(Solution(np.full(4, 0.9), 0))}, "outside the set"),
     ],

@@ -22,7 +22,7 @@ from ftrlcvx.learners import (
 )
 from ftrlcvx.solvers import FastSolver
 from polytopes import AtMost, Hypercube, MSet
-from tests.learners.cases import LEADERS, LEARNERS, losses_of, play, town
+from tests.learners.cases import LEADERS, LEARNERS, losses_of, memory, play, town
 
 EDGE = 1e-15
 SLOPES_AND_RATES = {
@@ -227,5 +227,5 @@ def test_thompson_rounds_losses_to_the_ends_without_bias():
     learner = Thompson(MSet(2, 2), loss_range=(2, 7), seed=0)
     for _ in range(2000):
         learner.update(learner.select(), [3.0, 6.5])
-    for highs, share in zip(learner._memory["highs"], [0.2, 0.9], strict=True):
+    for highs, share in zip(memory(learner)["highs"], [0.2, 0.9], strict=True):
         assert stats.binomtest(int(highs), 2000, share).pvalue > 1e-3

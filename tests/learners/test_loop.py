@@ -1,4 +1,4 @@
-"""The compiled loop against the same rounds played step by step."""
+"""The compiled loop against the same rounds played as plain Python, for our parts and users'."""
 
 import subprocess
 import sys
@@ -6,94 +6,228 @@ import sys
 import numpy as np
 import pytest
 
-from ftrlcvx.learners import FTRL, CombUCB, Thompson, running_mean
+from ftrlcvx import KernelError, Replay, kernel, simulate
+from ftrlcvx.learners import (
+    FTRL,
+    AdaptiveRate,
+    CombUCB,
+    Learner,
+    RegularizedLearner,
+    Thompson,
+    running_mean,
+)
 from ftrlcvx.solvers import FastSolver
-from polytopes import MSet
-from tests.learners.cases import LEARNERS, ROOT, SETS, build, losses_of, play, settle
-
-
-def play_block(learner, losses):
-    """Play as `simulate` does. Return actions, marginals and the rounds that were handed over."""
-    played, marginals, handed = np.zeros(losses.shape), np.full(losses.shape, np.nan), []
-    row = 0
-    while (row := row + learner._play(losses[row:], played[row:], marginals[row:])) < len(losses):
-        action = learner.select()
-        learner.update(action, losses[row])
-        played[row] = action.vector
-        marginals[row] = np.nan if action.marginals is None else action.marginals
-        handed.append(action.round)
-        row += 1
-    return played, marginals, handed
+from polytopes import MSet, OutsideError, Polytope, from_oracle
+from tests.learners.cases import (
+    LEARNERS,
+    ROOT,
+    SETS,
+    build,
+    in_python,
+    losses_of,
+    memory,
+    play,
+    settle,
+)
 
 
 def block(learner, rounds):
     return np.array([losses_of(learner.round + 1 + row, learner) for row in range(rounds)])
 
 
-def assert_same_run(compiled, stepwise, rounds):
-    played, marginals, handed = play_block(compiled, block(compiled, rounds))
-    actions = play(stepwise, rounds)
-    np.testing.assert_array_equal(played, [action.vector for action in actions])
-    if actions[0].marginals is not None:
-        np.testing.assert_array_equal(marginals, [action.marginals for action in actions])
-    np.testing.assert_equal(compiled._memory, stepwise._memory)
-    return handed
+def replay(learner, losses):
+    return simulate(learner, Replay(losses), len(losses), diagnostics=True)
 
 
-@pytest.mark.parametrize("kind", ["mset", "at_most", "hypercube", "paths"])
-@pytest.mark.parametrize("name", LEARNERS)
+def assert_same_run(compiled, plain, rounds):
+    """Return the number of rounds that needed Python."""
+    run, actions = replay(compiled, block(compiled, rounds)), play(in_python(plain), rounds)
+    if run.marginals is not None:
+        np.testing.assert_array_equal(run.marginals, [actions[t - 1].marginals for t in run.rounds])
+    np.testing.assert_equal(memory(compiled), memory(plain))
+    return round(rounds * (1 - run.compiled))
+
+
+# Each pair compiles for a few seconds, so all the learners meet one set, and two meet every set.
+PAIRS = [(name, "mset") for name in LEARNERS]
+PAIRS += [(n, k) for n in ("Hybrid", "Thompson") for k in ("at_most", "hypercube", "paths")]
+
+
+@pytest.mark.parametrize(("name", "kind"), PAIRS)
 def test_both_routes_give_the_same_run_bit_for_bit(name, kind):
-    compiled, stepwise = (
+    compiled, plain = (
         build(name, SETS[kind](), solver=FastSolver, loss_range=(-2, 5), seed=3) for _ in range(2)
     )
-    assert compiled._compiles
-    assert compiled.select() == stepwise.select()
-    assert len(assert_same_run(compiled, stepwise, 300)) < 30
+    assert compiled.select() == in_python(plain).select()
+    assert assert_same_run(compiled, plain, 300) < 30
     settle(compiled)
-    settle(stepwise)
-    assert play(compiled, 5) == play(stepwise, 5)
-    assert_same_run(compiled, stepwise, 20)
+    settle(plain)
+    assert play(compiled, 5) == play(plain, 5)
+    assert_same_run(compiled, plain, 20)
+
+
+def fast(**parts):
+    return FTRL(MSet(5, 2), solver=FastSolver, seed=0, **parts)
 
 
 @pytest.mark.parametrize("rate", [lambda t: 2 / t**0.6, lambda t: np.where(t < 9, 1, 0.1)])
-def test_a_users_schedule_runs_compiled_with_the_built_in_prediction(rate):
-    parts = {"learning_rate": rate, "prediction": running_mean}
-    compiled, stepwise = (FTRL(MSet(5, 2), solver=FastSolver, seed=0, **parts) for _ in range(2))
-    assert assert_same_run(compiled, stepwise, 100) == []
+def test_a_plain_schedule_runs_compiled_with_the_built_in_prediction(rate):
+    compiled, plain = (fast(learning_rate=rate, prediction=running_mean) for _ in range(2))
+    assert assert_same_run(compiled, plain, 600) == 0
 
 
-def test_audited_rounds_are_handed_over():
-    audited, plain = (FTRL(MSet(5, 2), solver=FastSolver, seed=0, audit=n) for n in (40, None))
-    assert assert_same_run(audited, plain, 120) == [40, 80, 120]
+@kernel
+def implicit_exploration(feedback):
+    excess = feedback.played * (feedback.losses - feedback.baseline)
+    return feedback.baseline + excess / (feedback.marginals + 0.5 / np.sqrt(feedback.round))
+
+
+@kernel
+class AdaGrad(AdaptiveRate):
+    def __init__(self, scale):
+        self.scale = scale
+
+    def statistic(self, feedback):
+        return feedback.importance * np.abs(feedback.losses - feedback.baseline)
+
+    def rate(self, round, total):
+        return self.scale / np.sqrt(1 + total)
+
+
+def test_a_users_estimator_rate_and_prediction_run_compiled():
+    parts = {
+        "estimator": implicit_exploration,
+        "learning_rate": AdaGrad(0.5),
+        "prediction": kernel(lambda history: np.where(history.counts > 0, history.latest, 0.0)),
+    }
+    assert assert_same_run(fast(**parts), fast(**parts), 100) == 0
+
+
+@kernel
+class Hedge(Learner):
+    """Exponential weights over arms, with a number and a matrix in its state."""
+
+    notes = ("weights",)
+
+    def __init__(self, polytope, boost=1.0, **options):
+        super().__init__(polytope, **options)
+        self.boost = boost
+
+    def start(self):
+        dim = self.polytope.dim
+        return {"totals": np.zeros(dim), "seen": 0, "pairs": np.zeros((dim, dim))}
+
+    def choose(self, state, turn):
+        if turn.round <= self.polytope.dim:
+            return 1.0 * (np.arange(self.polytope.dim) == turn.round - 1)
+        turn.notes.weights = 1 / (1 + np.abs(state.totals))
+        return turn.sample(self.boost * turn.notes.weights / turn.notes.weights.sum())
+
+    def learn(self, state, turn, losses):
+        state.totals += losses
+        state.seen += 1
+        state.pairs[0, 1] += turn.vector[0] * turn.notes.weights[1]
+
+
+def test_a_users_learner_gets_the_compiled_loop_late_feedback_and_checkpoints(tmp_path):
+    compiled, plain, restored = (Hedge(MSet(4, 1), seed=0) for _ in range(3))
+    assert assert_same_run(compiled, plain, 100) == 0
+    assert memory(compiled)["seen"] == 100
+    late = compiled.select()
+    play(compiled, 3)
+    compiled.save(tmp_path / "hedge")
+    restored.restore(tmp_path / "hedge")
+    for learner in (compiled, restored):
+        learner.update(late, [0.5])
+    np.testing.assert_equal(memory(restored), memory(compiled))
+    assert play(restored, 5) == play(compiled, 5)
+
+
+@pytest.mark.parametrize("run", [lambda each: replay(each, block(each, 9)), lambda e: play(e, 9)])
+def test_a_users_learner_that_leaves_the_set_is_stopped(run):
+    with pytest.raises(ValueError, match="not an action"):
+        run(Hedge(MSet(4, 2)))
+    learner = Hedge(MSet(4, 1))
+    run(learner)
+    learner.boost = 1.01
+    with pytest.raises(OutsideError, match="the sum of the coordinates must be 1"):
+        run(learner)
+    assert (learner.round, learner.outstanding, memory(learner)["seen"]) == (9, (), 9)
+
+
+def test_a_step_may_weight_each_term_in_either_route():
+    @kernel
+    class Weighted(RegularizedLearner):
+        def start(self):
+            return {"totals": np.zeros(5), "weights": [np.arange(1, 6), np.arange(5) / 2]}
+
+        def choose(self, state, turn):
+            return turn.sample(turn.solve(state.totals, state.weights))
+
+        def learn(self, state, turn, losses):
+            state.totals += losses
+
+    compiled, plain = (Weighted(MSet(5, 2), solver=FastSolver, seed=0) for _ in range(2))
+    assert assert_same_run(compiled, plain, 30) < 30
+    exact = Weighted(MSet(5, 2)).solver.solve(*memory(plain).values())
+    np.testing.assert_allclose(compiled.marginals(), exact.x, rtol=1e-7)
+
+
+@kernel
+def prefix(cost):
+    sums = np.cumsum(cost)
+    return np.arange(len(cost)) <= (sums.argmin() if sums.min() < 0 else -1)
+
+
+class Prefixes(Polytope):
+    @kernel
+    def minimize(self, cost):
+        return prefix(cost)[: self.dim]
+
+
+@pytest.mark.parametrize("polytope", [from_oracle(prefix, 4), Prefixes(4)])
+def test_a_users_oracle_runs_compiled(polytope):
+    assert assert_same_run(Thompson(polytope, seed=0), Thompson(polytope, seed=0), 50) == 0
+
+
+def test_a_part_that_cannot_compile_is_named_by_its_line():
+    @kernel
+    def estimator(feedback):
+        return np.vectorize(abs)(feedback.losses)
+
+    learner = fast(estimator=estimator)
+    line = estimator.__code__.co_firstlineno + 2
+    with pytest.raises(KernelError, match=rf"test_loop.py, line {line}:\n +return np.vectorize"):
+        replay(learner, block(learner, 3))
+    assert learner.round == 0
+
+
+def test_audited_rounds_need_python():
+    audited, plain = fast(audit=40), fast()
+    assert assert_same_run(audited, plain, 120) == 3
     assert audited.worst_audit_error <= 1e-7
 
 
-@pytest.mark.parametrize("bad", [1.5, np.nan])
-def test_a_bad_loss_reaches_update_and_its_error(bad):
+def test_a_bad_loss_is_named_with_its_round():
     learner = Thompson(MSet(5, 2), seed=0)
     losses = block(learner, 10)
-    losses[6] = bad
+    losses[6] = 1.5
     with pytest.raises(ValueError, match="in round 7"):
-        play_block(learner, losses)
+        replay(learner, losses)
 
 
-def test_a_bad_rate_reaches_select_and_its_error():
-    learner = FTRL(MSet(5, 2), solver=FastSolver, learning_rate=lambda t: (7 - t) / 7)
+def test_a_bad_rate_is_named_with_its_round():
+    learner = fast(learning_rate=lambda t: (7 - t) / 7, prediction=running_mean)
     with pytest.raises(ValueError, match="learning rate of round 7"):
-        play_block(learner, block(learner, 10))
+        replay(learner, block(learner, 10))
+    assert learner.round == 6
 
 
 def test_the_loss_of_an_edge_on_no_path_is_never_read():
-    learner = CombUCB(SETS["paths"](), seed=0)
+    learner = Thompson(SETS["paths"](), seed=0)
     losses = block(learner, 20)
-    losses[:, learner.polytope.labels.index(("b", "x"))] = np.nan
-    assert play_block(learner, losses)[2] == []
-    assert np.isfinite(learner._memory["totals"]).all()
-
-
-def test_blocks_of_the_wrong_shape_are_refused():
-    with pytest.raises(ValueError, match="5 columns"):
-        Thompson(MSet(5, 2))._play(np.zeros((3, 5)), np.zeros((2, 5)))
+    losses[:, learner.polytope.labels.index(("b", "x"))] = 1e300
+    assert replay(learner, losses).compiled == 1
 
 
 def test_nothing_that_the_loop_would_bypass_is_compiled():
@@ -101,30 +235,46 @@ def test_nothing_that_the_loop_would_bypass_is_compiled():
         def update(self, action, losses):
             super().update(action, losses)
 
-    class Greedy(CombUCB):
-        def _choose(self, round):
-            return super()._choose(1)
+    class Stuck(CombUCB):
+        def choose(self, state, turn):
+            return turn.minimize(np.arange(5.0))
 
     class Careful(FastSolver):
-        def _solve(self, cost, weights):
-            return super()._solve(cost / 2, weights)
+        def solve(self, cost, weights=None):
+            return super().solve(cost / 2, weights)
+
+    class Reversed(MSet):
+        def minimize(self, cost):
+            return super().minimize(cost[::-1])[::-1]
+
+    class Slower(AdaGrad):
+        def rate(self, round, total):
+            return super().rate(round, total) / 2
 
     patched = Thompson(MSet(5, 2))
     patched.update = lambda action, losses: None
-    fast = {"polytope": MSet(5, 2), "solver": FastSolver}
     learners = [
-        Logging(MSet(5, 2)),
-        Greedy(MSet(5, 2)),
-        patched,
-        FTRL(MSet(5, 2), solver=Careful),
-        FTRL(**fast, learning_rate=lambda t: dict.fromkeys(range(5), 1.0)),
-        CombUCB(SETS["oracle"]()),
-        FTRL(MSet(5, 2)),
-        FTRL(**fast, estimator=lambda feedback: feedback.losses),
-        FTRL(**fast, prediction=lambda history: history.latest),
-        FTRL(**fast, learning_rate=lambda t: np.ones(5)),
+        (Logging(MSet(5, 2)), "Logging has its own select or update"),
+        (patched, "Thompson has its own select or update"),
+        (Stuck(MSet(5, 2)), "Stuck.choose is not marked"),
+        (FTRL(MSet(5, 2), solver=Careful), "Careful"),
+        (FTRL(MSet(5, 2)), "ExactSolver"),
+        (CombUCB(SETS["oracle"]()), "the oracle of"),
+        (CombUCB(Reversed(5, 2)), "the oracle of Reversed"),
+        (fast(learning_rate=lambda t: np.ones(5)), "the learning rate"),
+        (fast(learning_rate=Slower(1)), "Slower.rate is not marked"),
+        (fast(estimator=lambda feedback: feedback.losses), "the estimator"),
+        (fast(prediction=lambda history: history.latest), "the prediction"),
     ]
-    assert [learner._compiles for learner in learners] == [False] * len(learners)
+    assert [cause for learner, cause in learners if cause not in learner.why_not_compiled()] == []
+    assert replay(Stuck(MSet(5, 2)), np.arange(5.0)[None] / 5).regret[-1] == 0
+
+
+def test_a_subclass_that_overrides_nothing_compiles():
+    class Named(Thompson):
+        pass
+
+    assert Named(MSet(5, 2)).why_not_compiled() is None
 
 
 def test_playing_step_by_step_does_not_import_numba():

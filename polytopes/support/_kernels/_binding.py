@@ -55,7 +55,7 @@ class bound:
         import numba
 
         if numba.config.DISABLE_JIT:
-            return lambda rest: functools.partial(*self._values)(*rest)
+            return lambda rest: self._values[0](*self._values[1:], *rest)
         layout, kinds = self._packing.layout, tuple(map(numba.typeof, rest))
         if (layout.key, kinds) not in _entries:
             _entries[layout.key, kinds] = _compiled_entry(layout, kinds)

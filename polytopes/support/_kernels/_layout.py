@@ -5,7 +5,6 @@ address of another object's row. Arrays are shared with Python, and numbers are 
 """
 
 import ctypes
-import dataclasses
 import dis
 import functools
 import inspect
@@ -92,7 +91,7 @@ class Packing:
         self._open.add(id(value))
         members: dict[str, tuple[Layout, list[int]] | None] = {}
         for name, member in sorted(self._members(value).items()):
-            mark = None if name in getattr(value, "__dict__", ()) else mark_of(member)
+            mark = mark_of(member) if member is getattr(type(value), name, None) else None
             if mark is None:
                 members[name] = self._pack(member)
             elif mark.body is None:
@@ -112,12 +111,16 @@ class Packing:
             return {**value._arrays, "_flat": value._flat}
         names = self._reach.names | {"__call__"}
         if isinstance(value, tuple):
-            # All of a named tuple is taken, so that its machine code serves every caller.
-            marked = {n: m for n, m in vars(type(value)).items() if mark_of(m) and n[:2] != "__"}
-            own = {n: m for n in names if mark_of(m := getattr(type(value), n, None))}
-            return {n: m for n, m in marked.items() if n[0] != "_"} | own | value._asdict()  # type: ignore[attr-defined]
-        present = names.intersection(dir(value))
-        return {name: inspect.getattr_static(value, name) for name in present}
+            # All that is public in a named tuple is taken, so that one compilation serves everyone.
+            names |= {name for name in vars(type(value)) if not name.startswith("_")}
+        members = {n: inspect.getattr_static(value, n) for n in names.intersection(dir(value))}
+        # The fields of a named tuple and the slots of an object lie behind descriptors.
+        stored = (
+            n
+            for n, m in members.items()
+            if inspect.isdatadescriptor(m) and not isinstance(m, property)
+        )
+        return members | {name: getattr(value, name, None) for name in stored}
 
     def _code(self, kind: str, mark: Mark) -> Layout:
         assert mark.body is not None
@@ -143,9 +146,7 @@ def _is_opaque(value: object) -> bool:
     """Say whether a value is no object with plain attributes, or is a callable of unknown code."""
     if callable(value):
         return not mark_of(inspect.getattr_static(type(value), "__call__", None))
-    return inspect.isdatadescriptor(value) or not (
-        hasattr(value, "__dict__") or hasattr(value, "_fields") or dataclasses.is_dataclass(value)
-    )
+    return not (hasattr(value, "__dict__") or hasattr(value, "__slots__"))
 
 
 def _require_marked(owner: object, code: CodeType) -> None:

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from polytopes.support import Mask, Vector, kernel
-
-Values = TypeVar("Values", float, Vector)
-"""A formula takes whole vectors step by step, and one coordinate at a time when compiled."""
+from ftrlcvx.learners.driving._turn import Turn
+from polytopes.support import Mask, Vector, kernel, read_only
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,18 +41,34 @@ class Feedback:
     loss_range: tuple[float, float]
 
     @property
+    @kernel
     def importance(self) -> Vector:
         """X / x, which is 0 where not played, even if x is 0 there."""
-        return np.divide(1.0, self.marginals, out=np.zeros(len(self.played)), where=self.played)
+        return self.played / (self.marginals + ~self.played)
+
+
+@kernel
+def feedback_of(turn: Turn, losses: Vector, loss_range: tuple[float, float]) -> Feedback:
+    """Return what the parts see of a turn whose notes hold the baseline."""
+    return Feedback(
+        round=turn.round,
+        played=read_only(turn.vector != 0),
+        losses=read_only(losses),
+        marginals=turn.marginals,
+        baseline=read_only(turn.notes.baseline),
+        loss_range=loss_range,
+    )
 
 
 Estimator: TypeAlias = Callable[[Feedback], ArrayLike]
 
 
+@kernel
 def importance_weighted(feedback: Feedback) -> Vector:
     """Estimate the losses without bias, as baseline + (loss - baseline) X / x.
 
     Examples:
+        >>> import numpy as np
         >>> feedback = Feedback(
         ...     round=1,
         ...     played=np.array([True, False]),
@@ -67,9 +80,4 @@ def importance_weighted(feedback: Feedback) -> Vector:
         >>> importance_weighted(feedback)
         array([ 5., -1.])
     """
-    return weighted_loss(feedback.losses, feedback.baseline, feedback.importance)
-
-
-@kernel
-def weighted_loss(loss: Values, baseline: Values, importance: Values) -> Values:
-    return baseline + (loss - baseline) * importance
+    return feedback.baseline + (feedback.losses - feedback.baseline) * feedback.importance

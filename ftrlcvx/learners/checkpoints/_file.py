@@ -6,20 +6,16 @@ VERSION, and tests/data keeps a sample of each.
 
 import json
 import os
-from collections.abc import Collection
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ftrlcvx._output._atomic import replacing
 from ftrlcvx._release import RELEASE
-from ftrlcvx.learners._action import Draw
-from ftrlcvx.learners._fingerprint import Fingerprint
-from polytopes.support import Vector, as_count
-
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+from ftrlcvx.learners.checkpoints._fingerprint import Fingerprint
+from ftrlcvx.learners.driving._stepper import Arrays
+from polytopes.support import as_array, as_count
 
 FORMAT = "ftrlcvx checkpoint"
 VERSION = 1
@@ -27,30 +23,16 @@ BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
 class Checkpoint(NamedTuple):
-    """All that a learner needs in order to go on."""
+    """All that a learner needs in order to go on. `outstanding` has a row for each of `rounds`."""
 
     fingerprint: Fingerprint
     identity: str
     round: int
     generator: np.random.Generator
-    memory: dict[str, Vector]
-    outstanding: dict[int, Draw]
+    memory: Arrays
+    rounds: list[int]
+    outstanding: Arrays
     warm: Arrays
-
-    def flaw(self, remembers: Collection[str], keeps: Collection[str]) -> str | None:
-        """Say what is wrong for a method with these memory vectors and fields of `Draw`."""
-        if set(self.memory) != set(remembers):
-            return f"it remembers {sorted(self.memory)}, not {sorted(remembers)}"
-        vectors = list(self.memory.values())
-        for round, draw in self.outstanding.items():
-            kept = {name: value for name, value in draw._asdict().items() if value is not None}
-            if not 1 <= round <= self.round or set(kept) != {"vector", *keeps}:
-                return f"its outstanding action of round {round} is incomplete or out of turn"
-            vectors += kept.values()
-        dim = self.fingerprint.dim
-        if not all(vector.shape == (dim,) and np.isfinite(vector).all() for vector in vectors):
-            return f"one of its vectors does not hold {dim} finite numbers"
-        return None
 
 
 def write(checkpoint: Checkpoint, path: str | os.PathLike[str]) -> None:
@@ -63,18 +45,18 @@ def write(checkpoint: Checkpoint, path: str | os.PathLike[str]) -> None:
         "version": VERSION,
         "release": RELEASE,
         "method": fingerprint.method,
-        "loss_range": fingerprint.loss_range,
+        "loss_range": fingerprint.probes["loss_range"],
         "dim": fingerprint.dim,
-        "signature": fingerprint.signature,
+        "signature": fingerprint.set,
         "identity": checkpoint.identity,
         "round": checkpoint.round,
-        "outstanding": list(checkpoint.outstanding),
+        "outstanding": checkpoint.rounds,
         "generator": generator,
     }
     groups = {
-        "probe": fingerprint.probes,
+        "probe": {name: p for name, p in fingerprint.probes.items() if name != "loss_range"},
         "memory": checkpoint.memory,
-        "outstanding": _stacked(checkpoint.outstanding.values()),
+        "outstanding": checkpoint.outstanding,
         "warm": checkpoint.warm,
     }
     arrays: dict[str, Any] = {
@@ -116,34 +98,22 @@ def _parse(header: dict[str, Any], archive: Any) -> Checkpoint:
         return {name.removeprefix(prefix): archive[name] for name in names}
 
     def floats(prefix: str) -> Arrays:
-        return {name: array.astype(np.float64) for name, array in group(prefix).items()}
+        return {name: as_array(array, name) for name, array in group(prefix).items()}
 
-    low, high = header["loss_range"]
-    rows = floats("outstanding/")
+    if not isinstance(header["identity"], str):
+        raise ValueError("its identity is no text")
+    probes = floats("probe/") | {"loss_range": header["loss_range"]}
     return Checkpoint(
-        fingerprint=Fingerprint(
-            method=header["method"],
-            loss_range=(low, high),
-            dim=header["dim"],
-            signature=header["signature"],
-            probes=floats("probe/"),
-        ),
+        fingerprint=Fingerprint.of(header["dim"], header["signature"], header["method"], probes),
         identity=header["identity"],
         round=as_count(header["round"], "its round"),
         generator=_generator(header["generator"]),
         memory=floats("memory/"),
-        outstanding={
-            as_count(round, "a round"): Draw(**{name: rows[name][row].copy() for name in rows})
-            for row, round in enumerate(header["outstanding"])
-        },
+        rounds=[as_count(round, "a round") for round in header["outstanding"]],
+        outstanding=floats("outstanding/"),
         # Another release may mean something else by the same names.
         warm=group("warm/") if header["release"] == RELEASE else {},
     )
-
-
-def _stacked(draws: Collection[Draw]) -> Arrays:
-    columns = {name: [getattr(draw, name) for draw in draws] for name in Draw._fields}
-    return {name: np.array(rows) for name, rows in columns.items() if rows and rows[0] is not None}
 
 
 def _generator(state: dict[str, Any]) -> np.random.Generator:

@@ -1,6 +1,6 @@
 """Knowing FTRL's parts by what they return on fixed inputs, whatever they are called.
 
-The inputs are part of the checkpoint format: changing one makes every stored file a stranger.
+The inputs are part of the checkpoint format: with others, no stored file would match its learner.
 """
 
 from collections.abc import Callable
@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ftrlcvx.learners._estimators import Estimator, Feedback
-from ftrlcvx.learners._predictions import History, Prediction
-from ftrlcvx.learners._rates import AdaptiveRate, LearningRate
+from ftrlcvx.learners.ftrl._estimators import Estimator, Feedback
+from ftrlcvx.learners.ftrl._predictions import History, Prediction
+from ftrlcvx.learners.ftrl._rates import AdaptiveRate, LearningRate
 from ftrlcvx.regularizers import Regularizer
 from polytopes import Polytope
 from polytopes.interface import per_coordinate

@@ -2,10 +2,10 @@
 
 import math
 
-from ftrlcvx.learners._ftrl import FTRL
-from ftrlcvx.learners._predictions import running_mean
-from ftrlcvx.learners._rates import RootSchedule, VarianceRate
-from ftrlcvx.learners._step import SolverFactory
+from ftrlcvx.learners.driving._stepper import SolverFactory
+from ftrlcvx.learners.ftrl._ftrl import FTRL
+from ftrlcvx.learners.ftrl._predictions import running_mean
+from ftrlcvx.learners.ftrl._rates import RootSchedule, VarianceRate
 from ftrlcvx.regularizers import LogBarrier, NegativeEntropy, Tsallis
 from ftrlcvx.regularizers._standard import COMPLEMENT, LINEAR
 from ftrlcvx.solvers import ExactSolver
@@ -16,12 +16,7 @@ from polytopes.support import Seed, as_count
 class Exp2(FTRL):
     """Exponential weights: psi(x) = x log x, with eta = 1 / (4 sqrt t).
 
-    Args:
-        polytope: The action set.
-        solver: Called once, as `solver(polytope, regularizer)`.
-        loss_range: (low, high), the least and greatest loss of one coordinate.
-        seed: For the draws.
-        audit: Check every so many steps against `ExactSolver`, as `FTRL` does.
+    The arguments are those of `RegularizedLearner`.
 
     Examples:
         >>> import polytopes
@@ -52,12 +47,7 @@ class Exp2(FTRL):
 class LogBarrierFTRL(FTRL):
     """The log barrier: psi(x) = -log x, with eta = 4 sqrt(log(1 + t) / t).
 
-    Args:
-        polytope: The action set.
-        solver: Called once, as `solver(polytope, regularizer)`.
-        loss_range: (low, high), the least and greatest loss of one coordinate.
-        seed: For the draws.
-        audit: Check every so many steps against `ExactSolver`, as `FTRL` does.
+    The arguments are those of `RegularizedLearner`.
 
     Examples:
         >>> import polytopes
@@ -91,12 +81,7 @@ class TsallisINF(FTRL):
     On `MSet(d, 1)` with losses in (0, 1) this is x_i = t / (L_i - z)^2 for a normalising z, their
     algorithm with importance-weighted estimates.
 
-    Args:
-        polytope: The action set.
-        solver: Called once, as `solver(polytope, regularizer)`.
-        loss_range: (low, high), the least and greatest loss of one coordinate.
-        seed: For the draws.
-        audit: Check every so many steps against `ExactSolver`, as `FTRL` does.
+    The arguments are those of `RegularizedLearner`.
 
     Examples:
         >>> import polytopes
@@ -134,12 +119,9 @@ class LBINFV(FTRL):
         b_i^2 = 1.2^2 + sum_s X_i (l_i - q_i)^2 min(1, 2 (1 - x_i) / (g x_i^2)) / g
 
     Args:
-        polytope: The action set.
         horizon: The number of rounds it is tuned for, at least 2. It may play more.
-        solver: Called once, as `solver(polytope, regularizer)`.
-        loss_range: (low, high), the least and greatest loss of one coordinate.
-        seed: For the draws.
-        audit: Check every so many steps against `ExactSolver`, as `FTRL` does.
+
+    The other arguments are those of `RegularizedLearner`.
 
     Examples:
         >>> import polytopes

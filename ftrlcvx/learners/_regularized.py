@@ -1,0 +1,76 @@
+"""The base of the methods that solve a regularized step in each round."""
+
+import warnings
+from typing import Any
+
+from ftrlcvx.learners._learner import Learner
+from ftrlcvx.learners.driving._stepper import SolverFactory, Stepper
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.regularizers._check import as_regularizer
+from ftrlcvx.solvers import ExactSolver
+from polytopes import Polytope
+from polytopes.support import Seed, Vector
+
+
+class RegularizedLearner(Learner):
+    """A learner whose `choose` and `learn` may call `turn.solve`.
+
+    Args:
+        polytope: The action set.
+        regularizer: psi. The default is `Hybrid()`. One without derivatives gives inexact
+            steps, and a warning that says so.
+        solver: Called once, as `solver(polytope, regularizer)`. Its `solve` returns a `Solution`,
+            or x itself.
+        loss_range: (low, high), the least and greatest loss of one coordinate.
+        seed: For the draws; anything that `numpy.random.default_rng` takes.
+        audit: Solve every so many rounds with `ExactSolver` too, and raise `SolverError` if a
+            coordinate's relative error passes 1e-7. That covers the compiled loop's answer, which
+            has no certificate. The run itself stays the same.
+    """
+
+    _stepper: Stepper
+
+    def __init__(
+        self,
+        polytope: Polytope,
+        regularizer: Regularizer | None = None,
+        *,
+        solver: SolverFactory = ExactSolver,
+        loss_range: tuple[float, float] = (-1, 1),
+        seed: Seed = None,
+        audit: int | None = None,
+    ) -> None:
+        super().__init__(polytope, loss_range=loss_range, seed=seed)
+        self._stepper = Stepper(polytope, as_regularizer(regularizer), solver, audit)
+        if isinstance(self.solver, ExactSolver) and not self.regularizer.has_derivatives:
+            warnings.warn(
+                f"{self.regularizer!r} has no derivatives, so the steps are not exact: late in a "
+                "run, small probabilities can be wrong in their first digit, and the estimate "
+                "divides by them. Write it as a Separable, or define derivative and "
+                "second_derivative.",
+                stacklevel=3,
+            )
+
+    def marginals(self) -> Vector:
+        """Return each coordinate's chance in the next round. The run goes on as if never asked."""
+        self._driver.choose(keep=False)
+        return self._driver.notes.marginals.copy()
+
+    @property
+    def regularizer(self) -> Regularizer:
+        """The regularizer, psi."""
+        return self._stepper.regularizer
+
+    @property
+    def solver(self) -> Any:
+        """The solver of the steps."""
+        return self._stepper.solver
+
+    @property
+    def worst_audit_error(self) -> float | None:
+        """The largest relative error among the audits this object passed; None before the first."""
+        return self._stepper.worst_error
+
+    @property
+    def _is_fingerprinted(self) -> bool:
+        return super()._is_fingerprinted and self._stepper.is_exact

@@ -1,0 +1,1 @@
+"""The learners that FTRL is measured against, one in each file."""

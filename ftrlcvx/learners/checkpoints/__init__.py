@@ -1,0 +1,1 @@
+"""Storing a learner, and telling whose a stored one is."""

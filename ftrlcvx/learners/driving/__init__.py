@@ -1,0 +1,1 @@
+"""Running a method's rounds, plainly or compiled."""

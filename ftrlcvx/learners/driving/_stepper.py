@@ -1,0 +1,235 @@
+"""A learner's dealings with its solver: taking a step, auditing it, keeping the warm start."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftrlcvx.learners.driving._actions import as_vector
+from ftrlcvx.learners.driving._vectors import copy, fill, is_within
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers import ExactSolver, SolverError
+from ftrlcvx.solvers._accuracy import ACCURACY, relative_error
+from ftrlcvx.solvers._base import Solver
+from polytopes import Decomposition, Polytope
+from polytopes.interface import per_coordinate
+from polytopes.support import (
+    Indices,
+    Mask,
+    Matrix,
+    Vector,
+    as_count,
+    as_real,
+    bound,
+    callback,
+    kernel,
+    stands_for,
+)
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+SolverFactory: TypeAlias = Callable[[Polytope, Regularizer], Any]
+
+# The greatest float below 0: a term's weight may be 0.
+_BELOW_ZERO = -5e-324
+
+
+class Stepper:
+    """Takes steps in Python, with one of our solvers or with any object that has `solve`.
+
+    Attributes:
+        x: The last answer.
+        worst_error: The largest relative error among the audits passed, or None before the first.
+    """
+
+    def __init__(
+        self, polytope: Polytope, regularizer: Regularizer, solver: SolverFactory, audit: int | None
+    ) -> None:
+        if not callable(solver):
+            raise TypeError(
+                "solver must be a class such as FastSolver, or a function, to be called as "
+                f"solver(polytope, regularizer); it is {solver!r}"
+            )
+        self.audit = 0 if audit is None else as_count(audit, "audit", least=1)
+        if self.audit and not regularizer.has_derivatives:
+            raise ValueError("audit needs exact steps, so the regularizer must give derivatives")
+        self.polytope, self.regularizer = polytope, regularizer
+        self._exact = ExactSolver(polytope, regularizer) if self.audit else None
+        self.solver = solver(polytope, regularizer)
+        self.x = np.zeros(polytope.dim)
+        self.worst_error: float | None = None
+        self._mixture: Decomposition | None = None
+        self._cold = self.warm_state()
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the solver declares that it solves this very problem, as ours do."""
+        return (
+            isinstance(self.solver, Solver)
+            and stands_for(self.solver, "_state", ["solve"])
+            and self.solver.polytope is self.polytope
+            and self.solver.regularizer is self.regularizer
+        )
+
+    def kernel(self) -> Any:
+        """Return the solver's kernel, or None."""
+        return self.solver._kernel() if self.is_exact else None
+
+    @callback
+    def solve(self, cost: Any, weights: Any, round: int) -> None:
+        """Take a round's step. The solver gets arrays of its own, and weights only if they vary."""
+        step = [per_coordinate(self.polytope, cost, "cost")]
+        if hasattr(weights, "keys") or np.ndim(weights):
+            step.append(weights.copy() if isinstance(weights, np.ndarray) else weights)
+        else:
+            step[0] /= as_real(weights, "a weight for all coordinates", positive=True)
+        if self._exact is None or round % self.audit:
+            self._take(self.solver.solve(*step))
+            return
+        exact, errors = self._exact.solve(*step).x, [self.worst_error or 0.0]
+        uncertified = self._as_compiled(*step)
+        self._take(self.solver.solve(*step))
+        for source, x in {"the solver": self.x, "the compiled loop": uncertified}.items():
+            errors += [] if x is None else [self._error(x, exact, source, round)]
+        self.worst_error = max(errors)
+
+    @callback
+    def rescue(self, cost: Vector, weights: Matrix) -> None:
+        """Take a step that the solver's kernel gave up on."""
+        self._take(self.solver._rescue(*self.solver._checked(cost, weights)))
+
+    @callback
+    def certify(self) -> None:
+        """Hold the kernel's answer to the certificate, which compiles only if this is called."""
+        certificate, cost, weights = self._certificate
+        if not certificate() < np.inf:
+            self.rescue(cost, weights)
+
+    def compiled(self, sampler: Any, rng: np.random.Generator, *flags: Any) -> "CompiledStepper":
+        """Return the form for compiled rounds, given that the solver has a kernel."""
+        solver, dim = self.kernel(), self.polytope.dim
+        if hasattr(solver, "sample"):
+            sampler = _MixtureDraw(solver, rng, np.empty(dim, dtype=np.int64))
+        step = np.zeros(dim), np.ones((len(self.regularizer.terms), dim))
+        self._certificate = bound(_certify, solver), *step
+        return CompiledStepper(solver, self, sampler, self.x, *step, *flags)
+
+    def sample(self, sampler: Any, rng: np.random.Generator) -> Vector:
+        """Draw an action whose mean is the last answer."""
+        action = sampler.sample(self.x) if self._mixture is None else self._mixture.sample(rng)
+        if (self.x[action != 0] <= 0).any():  # Only a faulty solver or set does this.
+            raise SolverError("the draw has a coordinate to which x gives no probability")
+        return action
+
+    def warm_state(self) -> Arrays:
+        return self.solver._state() if isinstance(self.solver, Solver) else {}
+
+    def rewind(self, warm: Arrays) -> None:
+        """Go back to a warm start. If it is another solver's, or damaged, start cold."""
+        if isinstance(self.solver, Solver):
+            try:
+                self.solver._restore(warm)
+            except (KeyError, TypeError, ValueError):
+                self.solver._restore(self._cold)
+
+    def _take(self, solution: Any) -> None:
+        x = solution if hasattr(solution, "keys") else getattr(solution, "x", solution)
+        self.x[:] = per_coordinate(self.polytope, x, "the solver's x")
+        self._mixture = None if x is solution else getattr(solution, "decomposition", None)
+
+    def _as_compiled(self, cost: Vector, weights: Any = None) -> Vector | None:
+        """Return the x that the compiled loop would play, if any. The warm start stays as it is."""
+        if (solver := self.kernel()) is None:
+            return None
+        x, warm = np.empty(cost.size), self.warm_state()
+        accepted = bound(_solve_uncertified, solver)(*self.solver._checked(cost, weights), x)
+        self.rewind(warm)
+        return x if accepted else None
+
+    def _error(self, x: Vector, exact: Vector, source: str, round: int) -> float:
+        errors = relative_error(x, exact)
+        worst = errors.argmax()
+        if not errors[worst] <= ACCURACY:
+            raise SolverError(
+                f"the audit of round {round} failed: {source} gives {x[worst]:.12g} for "
+                f"{self.polytope.labels[worst]!r} and the exact solver {exact[worst]:.12g}, "
+                f"a relative error of {errors[worst]:.2g} where {ACCURACY:g} is allowed"
+            )
+        return float(errors[worst])
+
+
+@kernel
+def _solve_uncertified(solver: Any, cost: Vector, weights: Matrix, x: Vector) -> bool:
+    return solver.solve(cost, weights, x)
+
+
+@kernel
+def _certify(solver: Any) -> float:
+    return solver.certify()
+
+
+@kernel
+class CompiledStepper(NamedTuple):
+    """Takes steps with the solver's kernel. Audits, bad input and hard steps go to `plain`.
+
+    Attributes:
+        draw: Draws an action whose mean is the answer.
+        certifies: One flag: whether each answer must pass the certificate.
+        in_python: One number: the last round that needed `plain`.
+    """
+
+    solver: Any
+    plain: Stepper
+    draw: Any
+    x: Vector
+    cost: Vector
+    weights: Matrix
+    certifies: Mask
+    in_python: Indices
+
+    def solve(self, cost: Vector, weights: Any, round: int) -> None:
+        audited = self.plain.audit > 0 and round % self.plain.audit == 0
+        if audited or not self.pose(cost, weights):
+            self.in_python[0] = round
+            self.plain.solve(cost, weights, round)
+        elif not self.solver.solve(self.cost, self.weights, self.x):
+            self.in_python[0] = round
+            self.plain.rescue(self.cost, self.weights)
+        elif self.certifies[0]:
+            self.plain.certify()
+
+    def pose(self, cost: Vector, weights: Any) -> bool:
+        """Write the step as the kernel takes it, and say whether it is well formed."""
+        terms, dim = self.weights.shape
+        if len(cost) != dim:
+            return False
+        if isinstance(weights, (int, float)):
+            for i in range(dim):
+                self.cost[i] = cost[i] / weights
+            for term in range(terms):
+                fill(self.weights[term], 1.0)
+            return weights > 0 and is_within(self.cost, dim, -np.inf, np.inf)
+        elif weights.ndim == 1:  # noqa: RET505 (numba compiles just the branch that fits the type)
+            if not is_within(weights, dim, 0.0, np.inf):
+                return False
+            for term in range(terms):
+                copy(self.weights[term], weights)
+        else:
+            for term in range(terms):
+                if len(weights) != terms or not is_within(weights[term], dim, _BELOW_ZERO, np.inf):
+                    return False
+                copy(self.weights[term], weights[term])
+        copy(self.cost, cost)
+        return is_within(self.cost, dim, -np.inf, np.inf)
+
+
+@kernel
+class _MixtureDraw(NamedTuple):
+    """Draws from the mixture that the solver found its answer as."""
+
+    solver: Any
+    rng: np.random.Generator
+    chosen: Indices
+
+    def sample_unchecked(self, x: Vector) -> Vector:
+        return as_vector(self.chosen, self.solver.sample(self.rng, self.chosen))
