@@ -19,6 +19,7 @@ from polytopes.sets._rankings import Rankings
 from polytopes.sets._spanning_trees import SpanningTrees
 from polytopes.sets._vertices import from_vertices
 from polytopes.sets.paths._paths import Paths
+from polytopes.sets.paths._routes import Routes
 from polytopes.support import KernelError
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Polytope",
     "Product",
     "Rankings",
+    "Routes",
     "SpanningTrees",
     "check",
     "from_constraints",

@@ -9,8 +9,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from polytopes.core._decomposition import Decomposition
+from polytopes.core._face import face_of
 from polytopes.core._hull import Hull
-from polytopes.core._polytope import Polytope, as_polytope
+from polytopes.core._polytope import Polytope, Relaxation, as_polytope
 from polytopes.core._tolerances import NOISE
 from polytopes.core.decomposing._projection import nearest
 from polytopes.core.decomposing.mixtures._mixture import (
@@ -21,7 +22,7 @@ from polytopes.core.decomposing.mixtures._mixture import (
     StalledError,
 )
 from polytopes.core.decomposing.mixtures._search import MAX_ENTRIES, Witness, generate
-from polytopes.support import Indices, Matrix, Vector
+from polytopes.support import Indices, Mask, Matrix, Vector, stable_text, stands_for
 
 
 def best_action(polytope: Polytope, cost: ArrayLike) -> Vector:
@@ -81,6 +82,36 @@ def kernel_of(polytope: Polytope) -> Any:
     write an action's coordinates into `chosen`, and return how many there are.
     """
     return polytope._kernel()
+
+
+def relaxation_of(polytope: Polytope) -> Relaxation | None:
+    """Return the larger polytope that steps are taken over, as for `Routes`, or else None.
+
+    A set that has one takes no negative costs, and its draws have the mean `marginals(x)`.
+    """
+    return polytope._relax()
+
+
+def without(polytope: Polytope, closed: Mask) -> Polytope | None:
+    """Return the set of the actions that avoid the closed coordinates, or None if it is empty."""
+    own = (
+        polytope._without(closed)
+        if stands_for(polytope, "_without", ["minimize"])
+        else NotImplemented
+    )
+    return face_of(polytope, closed) if own is NotImplemented else own
+
+
+def identities(polytope: Polytope) -> list[str]:
+    """Spell each label so that it stays the same when the set is rebuilt with other coordinates.
+
+    networkx may then list an undirected edge the other way round, or give every edge a key.
+    """
+    if polytope._directed is None:
+        return [stable_text(label) for label in polytope.labels]
+    order: Any = list if polytope._directed else sorted
+    edges: Any = polytope.labels
+    return [f"{order(map(stable_text, e[:2]))} {stable_text(e[2:] or (0,))}" for e in edges]
 
 
 def signature(polytope: Polytope) -> bytes:

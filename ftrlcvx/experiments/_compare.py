@@ -8,6 +8,7 @@ from functools import partial
 
 from ftrlcvx._output._progress import progress_bar
 from ftrlcvx.experiments._comparison import Comparison, seed_of_run
+from ftrlcvx.experiments._delay import Delay, check_delay
 from ftrlcvx.experiments._fingerprint import fingerprints
 from ftrlcvx.experiments._players import Factory, check_learner
 from ftrlcvx.experiments._run import Run
@@ -31,6 +32,7 @@ def compare(
     executor: Executor | None = None,
     output: str | os.PathLike[str] | None = None,
     progress: bool = False,
+    delay: Delay = 0,
 ) -> Comparison:
     """Simulate each learner many times, in parallel, with all facing the same losses in each run.
 
@@ -47,6 +49,7 @@ def compare(
         output: A folder that keeps each run as it ends. Runs already there are not repeated, and a
             folder that holds another experiment is refused, as far as probes and trial runs tell.
         progress: Whether to show a progress bar.
+        delay: How many rounds late the losses come, as in `simulate`.
 
     Examples:
         >>> from functools import partial
@@ -66,7 +69,7 @@ def compare(
     horizon = as_count(horizon, "horizon", least=1)
     counts = _run_counts(runs, learners)
     seed = None if seed is None else as_count(seed, "seed")
-    progress = as_flag(progress, "progress")
+    progress, delay = as_flag(progress, "progress"), check_delay(delay)
     for name, factory in learners.items():
         start_stream(environment, _action_set(name, factory), horizon, seed=0)
 
@@ -75,13 +78,15 @@ def compare(
         seed = secrets.randbits(53) if store is None or store.seed is None else store.seed
     finished: dict[str, dict[int, Run]] = {name: {} for name in learners}
     if store is not None:
-        store.register(fingerprints(learners, environment, horizon, store.earlier), horizon, seed)
+        store.register(
+            fingerprints(learners, environment, horizon, store.earlier, delay), horizon, seed
+        )
         finished = {name: store.read(name, below=count) for name, count in counts.items()}
 
     # Run by run rather than learner by learner, so that an interrupted comparison is balanced.
     jobs = {
         (name, number): partial(
-            _run, name, factory, environment, horizon, seed_of_run(seed, number)
+            _run, name, factory, environment, horizon, seed_of_run(seed, number), delay
         )
         for number in range(max(counts.values()))
         for name, factory in learners.items()
@@ -101,9 +106,11 @@ def compare(
     return Comparison(runs=finished, seed=seed)
 
 
-def _run(name: str, factory: Factory, environment: Environment, horizon: int, seed: int) -> Run:
+def _run(
+    name: str, factory: Factory, environment: Environment, horizon: int, seed: int, delay: Delay
+) -> Run:
     try:
-        return simulate(factory(seed=seed), environment, horizon, seed=seed)
+        return simulate(factory(seed=seed), environment, horizon, seed=seed, delay=delay)
     except Exception as error:
         error.add_note(f"The learner was {name!r}, with seed={seed}.")
         raise

@@ -11,13 +11,14 @@ from itertools import count, repeat
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ftrlcvx.experiments._delay import Arrivals, Delay
 from ftrlcvx.experiments._players import Factory, SupportsPlay
 from ftrlcvx.experiments._simulate import block_size, draw_block, simulate, start_stream
 from ftrlcvx.experiments.environments._environment import Environment
 from ftrlcvx.learners import Learner
 from ftrlcvx.learners.checkpoints._fingerprint import Fingerprint
 from polytopes import Polytope
-from polytopes.interface import best_action, signature
+from polytopes.interface import best_action, relaxation_of, signature
 from polytopes.support import Vector, frozen
 
 # Not one that people type, so that a factory that ignores its seed stands out.
@@ -39,6 +40,7 @@ def fingerprints(
     environment: Environment,
     horizon: int,
     earlier: Mapping[str, Fingerprint] | None = None,
+    delay: Delay = 0,
 ) -> dict[str, Fingerprint]:
     """Return each learner's fingerprint. The environment is drawn once for each action set.
 
@@ -51,7 +53,7 @@ def fingerprints(
             learner = factory(seed=_SEED)
             key = signature(learner.polytope).hex()
             if key not in digests:
-                digests[key] = _digest(environment, learner.polytope, horizon)
+                digests[key] = _digest(environment, learner.polytope, horizon, delay)
             own = _own(learner, key, environment, horizon, (earlier or {}).get(name))
             found[name] = own._replace(environment=digests[key])
         except Exception as error:
@@ -60,7 +62,7 @@ def fingerprints(
     return found
 
 
-def _digest(environment: Environment, polytope: Polytope, horizon: int) -> str:
+def _digest(environment: Environment, polytope: Polytope, horizon: int, delay: Delay) -> str:
     """Digest every round of one run, which costs less than playing it."""
     stream = start_stream(environment, polytope, horizon, _SEED)
     block, actions = block_size(stream, polytope), _made_up_actions(polytope)
@@ -73,6 +75,11 @@ def _digest(environment: Environment, polytope: Polytope, horizon: int) -> str:
         if stream.adaptive:
             stream.observe(next(actions))
     parts = [*(digest.digest() for digest in digests), _canonical(environment._budgets())]
+    if delay:
+        arrivals, late = Arrivals(delay, _SEED), hashlib.sha256()
+        for done in range(0, horizon, block):
+            late.update(_canonical(arrivals.draw(min(block, horizon - done))))
+        parts.append(late.digest())
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
@@ -82,9 +89,9 @@ def _canonical(values: ArrayLike) -> bytes:
 
 def _made_up_actions(polytope: Polytope) -> Iterator[Vector]:
     """Play as a learner might: switching often at first, and then ever more rarely."""
-    rng = np.random.default_rng(_SEED)
+    rng, shift = np.random.default_rng(_SEED), 0.0 if relaxation_of(polytope) else 0.5
     actions = [
-        frozen(best_action(polytope, rng.random(polytope.dim) - 0.5)) for _ in range(_ACTIONS)
+        frozen(best_action(polytope, rng.random(polytope.dim) - shift)) for _ in range(_ACTIONS)
     ]
     for stretch in count(1):
         yield from repeat(actions[int(rng.random() * _ACTIONS)], stretch)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ftrlcvx._output._progress import progress_bar
+from ftrlcvx.experiments._delay import Arrivals, Delay, check_delay
 from ftrlcvx.experiments._players import OnRound, Player, SupportsPlay, check_learner
 from ftrlcvx.experiments._regret import Ledger, lemma_terms, recorded_rounds
 from ftrlcvx.experiments._run import Run
@@ -27,6 +28,7 @@ def simulate(
     progress: bool = False,
     diagnostics: bool = False,
     on_round: OnRound | None = None,
+    delay: Delay = 0,
 ) -> Run:
     """Let a learner play against an environment, and record its pseudo-regret.
 
@@ -43,6 +45,8 @@ def simulate(
         diagnostics: Whether to record `Run.marginals` and `Run.lemma_sum`.
         on_round: `on_round(action, losses)` is called after each round, with the losses of all
             coordinates. Rounds then run step by step.
+        delay: The losses of round t reach the learner at the end of round t + delay. It is a whole
+            number, or `delay(round, rng)` draws one. What is still due at the horizon arrives then.
 
     Examples:
         >>> from ftrlcvx.experiments import Stochastic
@@ -57,13 +61,17 @@ def simulate(
     progress, diagnostics = as_flag(progress, "progress"), as_flag(diagnostics, "diagnostics")
     if not (on_round is None or callable(on_round)):
         raise TypeError(f"on_round must be a function on_round(action, losses), not {on_round!r}")
+    delay = check_delay(delay)
     stream = start_stream(environment, polytope, horizon, seed)
+    arrivals = Arrivals(delay, seed) if delay else None
     block = block_size(stream, polytope)
     ledger = Ledger(polytope.dim)
     trace = _Trace(learner) if diagnostics else None
     rounds, regret = recorded_rounds(horizon), []
-    with progress_bar(progress, total=horizon, unit="round", unit_scale=True) as advance:
-        player = Player(learner, environment, stream, on_round, advance)
+    with (
+        progress_bar(progress, total=horizon, unit="round", unit_scale=True) as advance,
+        Player(learner, environment, stream, on_round, advance, arrivals) as player,
+    ):
         for stop in rounds.tolist():
             while player.round < stop:
                 losses, means = draw_block(stream, min(block, stop - player.round), polytope)

@@ -135,7 +135,7 @@ class Store:
         if not comparable:
             refuse("action set")
         if any(new.environment != environments[new.set] for new in comparable):
-            refuse("environment, or one that does not draw from rng alone")
+            refuse("environment or delay, or one that does not draw from rng alone")
         for name, new in learners.items():
             old = stored.get(name, new)
             remedies = f"rename the learner, delete its runs (runs/{_stem(name)}-*.json), or "

@@ -5,22 +5,32 @@ import math
 import os
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ftrlcvx.learners._action import Action, content
-from ftrlcvx.learners._losses import as_loss_range, observed_losses
-from ftrlcvx.learners.checkpoints import _file, _loading
+from ftrlcvx.learners._losses import checked_range, observed_losses, range_probe
+from ftrlcvx.learners.checkpoints import _file, _loading, _relabelling
 from ftrlcvx.learners.checkpoints._fingerprint import Fingerprint
 from ftrlcvx.learners.driving._driver import Driver
 from ftrlcvx.learners.driving._stepper import Stepper
 from ftrlcvx.learners.driving._turn import Turn
 from polytopes import Polytope
-from polytopes.interface import as_polytope, signature
-from polytopes.support import Seed, State, Vector, as_generator, frozen, kernel, stands_for
+from polytopes.interface import as_polytope, identities, signature
+from polytopes.support import (
+    Mask,
+    Seed,
+    State,
+    Vector,
+    as_flag,
+    as_generator,
+    frozen,
+    kernel,
+    stands_for,
+)
 
 _ROUND = ("select", "update")
 _METHOD = ("start", "choose", "learn")
@@ -64,14 +74,19 @@ class Learner(ABC):
     counters: ClassVar[tuple[str, ...]] = ()
     """The arrays of the state that count rounds. `restore` refuses other values there."""
 
+    open_range: ClassVar[bool] = False
+
+    cumulative: ClassVar[str | None] = None
+    """For a regularized method, the state's vector of total losses. `restore` by label sets it at
+    new coordinates, so that they start afresh."""
+
     _stepper: Stepper | None = None
 
     def __init__(
-        self, polytope: Polytope, *, loss_range: tuple[float, float] = (-1, 1), seed: Seed = None
+        self, polytope: Polytope, *, loss_range: tuple[Any, Any] = (-1, 1), seed: Seed = None
     ) -> None:
         self._polytope = as_polytope(polytope)
-        self._loss_range = as_loss_range(loss_range)
-        self._limits = tuple(np.full(polytope.dim, end) for end in self._loss_range)
+        self._loss_range, self._limits = checked_range(loss_range, polytope, type(self).open_range)
         self._first_rng = as_generator(seed)
         # The driver's notes of each outstanding round, and what its action held when handed out.
         self._outstanding: dict[int, tuple[Vector, object]] = {}
@@ -113,7 +128,7 @@ class Learner(ABC):
 
     @property
     @kernel
-    def loss_range(self) -> tuple[float, float]:
+    def loss_range(self) -> tuple[Any, Any]:
         """The least and the greatest loss that a coordinate can have."""
         return self._loss_range
 
@@ -127,9 +142,17 @@ class Learner(ABC):
         """The actions that were selected but neither updated nor abandoned, oldest first."""
         return tuple(self._action(notes) for notes, _ in self._outstanding.values())
 
-    def select(self) -> Action:
-        """Start the next round, and return the action to play in it."""
-        self._driver.choose()
+    def select(self, closed: Iterable[Hashable] = ()) -> Action:
+        """Start the next round, and return the action to play in it.
+
+        Args:
+            closed: The labels of coordinates that this action must not have.
+
+        Raises:
+            ValueError: If that leaves no action.
+        """
+        self._driver.waiting[0] = len(self._outstanding)
+        self._driver.choose(self._closed(closed))
         return self._keep(self._driver.notes._flat.copy())
 
     def update(self, action: Action, losses: Mapping[Any, float] | ArrayLike) -> None:
@@ -142,7 +165,7 @@ class Learner(ABC):
                 entries are read.
         """
         self._driver.notes._flat[:] = self._notes_of(action)
-        self._driver.learn(observed_losses(action, losses, self._polytope.labels, self._loss_range))
+        self._driver.learn(observed_losses(action, losses, self._polytope.labels, self._limits))
         del self._outstanding[action.round]
 
     def abandon(self, action: Action) -> None:
@@ -160,9 +183,12 @@ class Learner(ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint. Whenever the process dies, `path` holds the old one or the new."""
         notes = [notes for notes, _ in self._outstanding.values()]
-        _file.write(_loading.saved(self._driver, self._fingerprint(), self._identity, notes), path)
+        saved = _loading.saved(self._driver, self._fingerprint(), self._identity, notes)
+        _file.write(saved._replace(labels=self._identities), path)
 
-    def restore(self, path: str | os.PathLike[str], *, ignore: Collection[str] = ()) -> None:
+    def restore(
+        self, path: str | os.PathLike[str], *, ignore: Collection[str] = (), by_label: bool = False
+    ) -> None:
         """Go on from a checkpoint of a learner that was built like this one, whatever its seed.
 
         Args:
@@ -171,18 +197,27 @@ class Learner(ABC):
                 FTRL's "regularizer", "learning_rate", "estimator" and "prediction", and
                 "polytope". The set must still have as many coordinates, and what was learned goes
                 to them by position.
+            by_label: Let the set differ in any way. What was learned goes to the coordinates with
+                the same labels, and new ones start afresh. "loss_range" may then be ignored too.
 
         Raises:
             ValueError: The file is damaged, of a newer format, or from another action set or
                 configuration.
         """
         saved = _file.read(path)
-        if difference := self._fingerprint().refusal(saved.fingerprint, ignore):
-            raise ValueError(f"{os.fspath(path)} is a checkpoint of another learner: {difference}")
+        own, fresh = self._fingerprint(), None
         try:
+            if as_flag(by_label, "by_label") and saved.fingerprint.set != own.set:
+                saved, fresh = _relabelling.relabelled(saved, self, own, self._identities)
+            if difference := own.refusal(saved.fingerprint, ignore, by_label=by_label):
+                raise ValueError(
+                    f"{os.fspath(path)} is a checkpoint of another learner: {difference}"
+                )
             driver, outstanding = _loading.loaded(self, self._stepper, saved, ignore)
         except _loading.DamageError as flaw:
             raise ValueError(f"{os.fspath(path)} is damaged: {flaw}") from None
+        if fresh is not None and (cumulative := type(self).cumulative):
+            _relabelling.level(self, driver, cumulative, fresh)
         self._driver, self._identity, self._outstanding = driver, saved.identity, {}
         for notes in outstanding:
             self._keep(notes)
@@ -201,6 +236,30 @@ class Learner(ABC):
     def _is_fingerprinted(self) -> bool:
         """Whether `fingerprint` speaks for all the code that a round runs."""
         return stands_for(self, "fingerprint", _ROUND + _METHOD)
+
+    def _closed(self, labels: Iterable[Hashable]) -> Mask | None:
+        """Return where these labels are, or None if no action has any of them anyway."""
+        if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
+            raise TypeError(f"closed must be a list of labels, such as [{labels!r}]")
+        if not (labels := list(labels)):
+            return None
+        closed = np.zeros(self._polytope.dim, dtype=np.bool_)
+        for label in labels:
+            if isinstance(label, bool | np.bool_) and not isinstance(
+                self._polytope.labels[0], bool
+            ):
+                raise TypeError("closed must list labels, and not be a mask of True and False")
+            if not isinstance(label, Hashable) or label not in self._positions:
+                raise ValueError(
+                    f"closed has {label!r}, which is not a label of the action set, such as "
+                    f"{self._polytope.labels[0]!r}. Write an edge as polytope.labels does"
+                )
+            closed[self._positions[label]] = True
+        return closed if self._polytope.bounds[1][closed].any() else None
+
+    @functools.cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {label: position for position, label in enumerate(self._polytope.labels)}
 
     def _keep(self, notes: Vector) -> Action:
         """Make a round outstanding, and return its action."""
@@ -242,9 +301,15 @@ class Learner(ABC):
     def _fingerprint(self) -> Fingerprint:
         # A subclass that keeps `learn` is the same method, and takes the same checkpoints.
         method = next(kind.__name__ for kind in type(self).__mro__ if "learn" in vars(kind))
-        probes = {**self.fingerprint(), "loss_range": self._loss_range}
+        probes = {**self.fingerprint(), "loss_range": range_probe(self._loss_range, self._limits)}
         return Fingerprint.of(self._polytope.dim, self._signature, method, probes)
 
     @functools.cached_property
     def _signature(self) -> str:
         return signature(self._polytope).hex()
+
+    @functools.cached_property
+    def _identities(self) -> list[str]:
+        """The labels as checkpoints hold them. Nothing is learned of an unusable coordinate."""
+        names = zip(identities(self._polytope), self._polytope.bounds[1].tolist(), strict=True)
+        return [name if usable else "" for name, usable in names]

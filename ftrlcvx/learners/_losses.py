@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from ftrlcvx.learners._action import Action
-from polytopes.support import Vector, as_real
+from polytopes import Polytope
+from polytopes.interface import per_coordinate, relaxation_of
+from polytopes.support import Indices, Vector, as_real, frozen
 
 
 def as_loss_range(loss_range: Any) -> tuple[float, float]:
@@ -26,19 +29,70 @@ def as_loss_range(loss_range: Any) -> tuple[float, float]:
     return low, high
 
 
+def checked_range(
+    loss_range: Any, polytope: Polytope, is_open: bool
+) -> tuple[tuple[Any, Any], tuple[Vector, Vector]]:
+    """Return a learner's range, and its two ends for each coordinate, infinite where unknown.
+
+    The ends of an open range may be vectors or None.
+    """
+    given = _as_open_range(loss_range, polytope) if is_open else as_loss_range(loss_range)
+    low, high = (
+        np.full(polytope.dim, unknown if end is None else end)
+        for end, unknown in zip(given, (-np.inf, np.inf), strict=True)
+    )
+    usable = polytope.bounds[1] > 0
+    for i in np.flatnonzero(low > high)[:1]:
+        raise ValueError(
+            f"loss_range of {polytope.labels[i]!r} is ({low[i]}, {high[i]}): low > high"
+        )
+    if relaxation_of(polytope) and (low[usable] < 0).any():
+        raise ValueError(
+            f"loss_range allows negative losses, which {type(polytope).__name__} cannot take: a "
+            "cycle would then pay, and the best simple path is NP-hard. Give a low end of at least "
+            "0, such as loss_range=(0, 60), or use Paths"
+        )
+    return given, (low, high)
+
+
+def _as_open_range(loss_range: Any, polytope: Polytope) -> tuple[Any, Any]:
+    if not isinstance(loss_range, Sequence | np.ndarray) or len(loss_range) != 2:
+        raise TypeError(f"loss_range must be a pair (low, high), not {loss_range!r}")
+
+    def end(value: Any, name: str, unknown: float) -> Any:
+        if value is None or (isinstance(value, float) and value == unknown):
+            return None
+        if hasattr(value, "keys") or np.ndim(value):
+            return frozen(per_coordinate(polytope, value, f"loss_range's {name} end"))
+        return as_real(value, f"loss_range's {name} end")
+
+    ends = end(loss_range[0], "low", -math.inf), end(loss_range[1], "high", math.inf)
+    return as_loss_range(ends) if all(isinstance(each, float) for each in ends) else ends
+
+
+def range_probe(loss_range: tuple[Any, Any], limits: tuple[Vector, Vector]) -> Vector:
+    """Return a range as two numbers, or two per coordinate, with NaN for an unknown end."""
+    ends = np.array(limits if any(map(np.ndim, loss_range)) else [end[0] for end in limits])
+    return np.where(np.isfinite(ends), ends, np.nan).ravel()
+
+
 def observed_losses(
-    action: Action, losses: Any, labels: Sequence[Hashable], loss_range: tuple[float, float]
+    action: Action, losses: Any, labels: Sequence[Hashable], limits: tuple[Vector, Vector]
 ) -> Vector:
     """Return a full vector of the chosen coordinates' losses, with 0 at the others."""
+    chosen = action.vector.nonzero()[0]
     if hasattr(losses, "keys"):
         values = _by_label(action, losses, labels)
     else:
-        values = _by_position(action, losses)
-    if not _are_plain_and_within(values, loss_range):
-        for label, value in zip(action.labels, values, strict=True):
-            _check(value, loss_range, f"the loss of {label!r} in round {action.round}")
+        values = _by_position(action, losses, chosen)
+    # `tolist` gives None for a masked entry. Whatever is not a plain float gets a closer look.
+    items = values.tolist() if getattr(values, "dtype", None) == np.float64 else values
+    ends = limits[0][chosen].tolist(), limits[1][chosen].tolist()
+    for label, value, low, high in zip(action.labels, items, *ends, strict=True):
+        if not (isinstance(value, float) and low <= value <= high and math.isfinite(value)):
+            _check(value, (low, high), f"the loss of {label!r} in round {action.round}")
     observed = np.zeros(len(action.vector))
-    observed[action.vector != 0] = values
+    observed[chosen] = values
     return observed
 
 
@@ -65,7 +119,7 @@ def _missing(label: Hashable, action: Action, losses: Any, labels: Sequence[Hash
     return message
 
 
-def _by_position(action: Action, losses: Any) -> Any:
+def _by_position(action: Action, losses: Any, chosen: Indices) -> Any:
     dim, count = len(action.vector), len(action.labels)
     wanted = (
         f"losses must be a mapping by label, one value per chosen coordinate ({count}), "
@@ -81,16 +135,7 @@ def _by_position(action: Action, losses: Any) -> Any:
         return losses
     if len(losses) != dim:
         raise ValueError(f"{wanted}, but its length is {len(losses)}")
-    chosen = np.flatnonzero(action.vector)
     return losses[chosen] if isinstance(losses, np.ndarray) else [losses[i] for i in chosen]
-
-
-def _are_plain_and_within(values: Any, loss_range: tuple[float, float]) -> bool:
-    """Pass the usual case, an array of floats, without looking at each entry from Python."""
-    if type(values) is not np.ndarray or values.dtype != np.float64:
-        return False
-    low, high = loss_range
-    return bool(((low <= values) & (values <= high)).all())
 
 
 def _check(value: Any, loss_range: tuple[float, float], name: str) -> None:
@@ -107,3 +152,5 @@ def _check(value: Any, loss_range: tuple[float, float], name: str) -> None:
     low, high = loss_range
     if not low <= number <= high:
         raise ValueError(f"{name} is {number}, outside loss_range ({low}, {high})")
+    if abs(number) > sys.float_info.max:
+        raise ValueError(f"{name} is {number}, but a loss must be finite")

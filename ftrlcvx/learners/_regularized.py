@@ -1,6 +1,7 @@
 """The base of the methods that solve a regularized step in each round."""
 
 import warnings
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ftrlcvx.learners._learner import Learner
@@ -36,7 +37,7 @@ class RegularizedLearner(Learner):
         regularizer: Regularizer | None = None,
         *,
         solver: SolverFactory = ExactSolver,
-        loss_range: tuple[float, float] = (-1, 1),
+        loss_range: tuple[Any, Any] = (-1, 1),
         seed: Seed = None,
         audit: int | None = None,
     ) -> None:
@@ -51,9 +52,10 @@ class RegularizedLearner(Learner):
                 stacklevel=3,
             )
 
-    def marginals(self) -> Vector:
+    def marginals(self, closed: Iterable[Hashable] = ()) -> Vector:
         """Return each coordinate's chance in the next round. The run goes on as if never asked."""
-        self._driver.choose(keep=False)
+        self._driver.waiting[0] = len(self._outstanding)
+        self._driver.choose(self._closed(closed), keep=False)
         return self._driver.notes.marginals.copy()
 
     @property

@@ -4,7 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,7 @@ from polytopes.core.decomposing import _peeling
 from polytopes.core.decomposing._projection import decompose_by_oracle
 from polytopes.support import (
     Indices,
+    Mask,
     Matrix,
     Vector,
     as_count,
@@ -31,6 +32,21 @@ from polytopes.support import (
 
 # How many costs identify a set of which only the oracle is known.
 _SIGNATURE_PROBES = 16
+
+
+class Relaxation(NamedTuple):
+    """A larger polytope that steps are taken over. That is sound for losses of at least 0.
+
+    Attributes:
+        polytope: The larger polytope, in coordinates of its own.
+        coordinates: For each of those, the set's coordinate that it counts towards.
+        walker: A kernel. `thin(p)` lowers a point of the larger polytope, in place, to a mixture of
+            actions, and `sample(p, rng, chosen)` draws from that.
+    """
+
+    polytope: "Polytope"
+    coordinates: Indices
+    walker: Any
 
 
 class Polytope(ABC):
@@ -53,6 +69,8 @@ class Polytope(ABC):
     """
 
     dim: int
+    # For a set whose labels are a graph's edges: whether they have a direction.
+    _directed: bool | None = None
     _last_projection: tuple[Vector, Decomposition] | None = None
 
     def __init__(self, dim: int, labels: Iterable[Hashable] | None = None) -> None:
@@ -225,6 +243,17 @@ class Polytope(ABC):
     def _kernel(self) -> Any:
         """Return what `interface.kernel_of` describes: by default, `minimize` if it is marked."""
         return marked_oracle(self.minimize)
+
+    def _relax(self) -> Relaxation | None:
+        """Return the polytope that steps are taken over, if that is not the hull."""
+        return None
+
+    def _without(self, closed: Mask) -> Any:
+        """Return the actions that avoid these coordinates, or None if there are none.
+
+        NotImplemented leaves that to the oracle.
+        """
+        return NotImplemented
 
     def _signature(self) -> bytes:
         """Return a digest of the labels and the actions, the same in every process."""

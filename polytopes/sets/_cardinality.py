@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from polytopes.core._compilable import Compilable
 from polytopes.core._description import Description
+from polytopes.core._face import Face, face_of
 from polytopes.sets._cardinality_kernels import CardinalityKernel, HypercubeKernel
-from polytopes.support import Vector, as_count
+from polytopes.support import Mask, Vector, as_count
 
 
 class _Cardinality(Compilable):
@@ -54,6 +55,10 @@ class _Cardinality(Compilable):
     def _find_bounds(self) -> tuple[Vector, Vector]:
         lower, upper = float(self._least == self.dim), float(self.m > 0)
         return np.full(self.dim, lower), np.full(self.dim, upper)
+
+    def _without(self, closed: Mask) -> Face | None:
+        upper = self.bounds[1] * ~closed
+        return face_of(self, closed, (upper * (upper.sum() == self._least), upper))
 
     def _new_kernel(self) -> CardinalityKernel | HypercubeKernel:
         return CardinalityKernel(self._least, self.m)

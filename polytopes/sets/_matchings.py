@@ -33,6 +33,7 @@ class Matchings(Polytope):
     def __init__(self, graph: Graph, *, perfect: bool = False) -> None:
         edges = number_edges(graph)
         super().__init__(len(edges.labels), edges.labels)
+        self._directed = graph.is_directed()
         self.perfect = as_flag(perfect, "perfect")
         self._nodes = edges.nodes
         self._links = Links(edges)

@@ -28,6 +28,7 @@ class SpanningTrees(Polytope):
     def __init__(self, graph: Graph) -> None:
         edges = number_edges(graph)
         super().__init__(len(edges.labels), edges.labels)
+        self._directed = graph.is_directed()
         self._links = Links(edges)
         parts, part_of = csgraph.connected_components(self._adjacency(1.0), directed=False)
         if parts > 1:

@@ -20,7 +20,7 @@ class CombUCB(Learner):
 
     A coordinate seen N times has the bound mean - (high - low) sqrt(1.5 log t / N). Until every
     usable coordinate has been seen, it plays an action with the most unseen ones. Ties break at
-    random.
+    random. On `Routes`, where a link may lie on no path, a bound is at least `low` instead.
 
     Args:
         polytope: The action set.
@@ -45,11 +45,15 @@ class CombUCB(Learner):
         low, high = self._loss_range
         usable, counts, numbers = turn.usable, state.counts, uniform(turn.rng, turn.usable)
         unseen = usable & (counts == 0)
-        if count(unseen):  # All the offsets together weigh less than one unseen coordinate.
+        if count(unseen) and not turn.nonnegative:
+            # All the offsets together weigh less than one unseen coordinate.
             return turn.minimize(usable * ((numbers - 0.5) / count(usable) - unseen))
-        counts, log_round = counts + ~usable, math.log(turn.round)
+        counts, log_round = np.maximum(counts, 1.0), math.log(turn.round)
         radius = np.sqrt(1.5 * log_round / counts) + TIE_BREAK * (numbers - 0.5)
-        return turn.minimize(usable * (state.totals / counts - (high - low) * radius))
+        bounds = usable * (state.totals / counts - (high - low) * radius)
+        if turn.nonnegative:
+            bounds = np.maximum(bounds, low + (high - low) * TIE_BREAK * numbers)
+        return turn.minimize(bounds)
 
     def learn(self, state: State, turn: Turn, losses: Vector) -> None:
         state.counts += turn.vector

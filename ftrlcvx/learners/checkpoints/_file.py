@@ -33,6 +33,7 @@ class Checkpoint(NamedTuple):
     rounds: list[int]
     outstanding: Arrays
     warm: Arrays
+    labels: list[str] | None = None
 
 
 def write(checkpoint: Checkpoint, path: str | os.PathLike[str]) -> None:
@@ -45,7 +46,8 @@ def write(checkpoint: Checkpoint, path: str | os.PathLike[str]) -> None:
         "version": VERSION,
         "release": RELEASE,
         "method": fingerprint.method,
-        "loss_range": fingerprint.probes["loss_range"],
+        "loss_range": [None if np.isnan(end) else end for end in fingerprint.probes["loss_range"]],
+        "labels": checkpoint.labels,
         "dim": fingerprint.dim,
         "signature": fingerprint.set,
         "identity": checkpoint.identity,
@@ -102,9 +104,20 @@ def _parse(header: dict[str, Any], archive: Any) -> Checkpoint:
 
     if not isinstance(header["identity"], str):
         raise ValueError("its identity is no text")
+    labels = header.get("labels")
+    if not (
+        labels is None
+        or (len(labels) == header["dim"] and all(isinstance(each, str) for each in labels))
+    ):
+        raise ValueError("its labels are not one text for each coordinate")
     probes = floats("probe/") | {"loss_range": header["loss_range"]}
     return Checkpoint(
-        fingerprint=Fingerprint.of(header["dim"], header["signature"], header["method"], probes),
+        fingerprint=Fingerprint.of(
+            as_count(header["dim"], "its dim", least=1),
+            header["signature"],
+            header["method"],
+            probes,
+        ),
         identity=header["identity"],
         round=as_count(header["round"], "its round"),
         generator=_generator(header["generator"]),
@@ -113,6 +126,7 @@ def _parse(header: dict[str, Any], archive: Any) -> Checkpoint:
         outstanding=floats("outstanding/"),
         # Another release may mean something else by the same names.
         warm=group("warm/") if header["release"] == RELEASE else {},
+        labels=labels,
     )
 
 

@@ -46,24 +46,31 @@ class Fingerprint(NamedTuple):
         if self.method != stored.method:
             return ["method"]
         names = self.probes | stored.probes
-        return [n for n in names if not _agree(n, self.probes.get(n), stored.probes.get(n))]
+        return [n for n in names if not agree(n, self.probes.get(n), stored.probes.get(n))]
 
-    def refusal(self, saved: "Fingerprint", ignore: Collection[str]) -> str | None:
+    def refusal(
+        self, saved: "Fingerprint", ignore: Collection[str], *, by_label: bool
+    ) -> str | None:
         """Say why this learner cannot go on from a saved one, if it cannot."""
-        known = [name for name in dict.fromkeys([*_PARTS, *self.probes]) if name != "loss_range"]
+        known = [
+            name
+            for name in dict.fromkeys([*_PARTS, *self.probes])
+            if by_label or name != "loss_range"
+        ]
         if isinstance(ignore, str) or not set(ignore) <= set(known):
             raise ValueError(f"ignore must be a list of names from {known}, not {ignore!r}")
         if saved.method != self.method:
             return f"its method is {saved.method}, not {self.method}"
         if saved.dim != self.dim:
-            return f"its action set has {saved.dim} coordinates, not {self.dim}"
+            return f"its action set has {saved.dim} coordinates, not {self.dim}; see by_label=True"
         if saved.set != self.set and "polytope" not in ignore:
             return (
                 "its action set has other actions, other labels, or its labels in another order; "
-                "if each coordinate still means the same, restore with ignore=['polytope']"
+                "if each coordinate still means the same, restore with ignore=['polytope'], "
+                "and else with by_label=True"
             )
         changed = [name for name in self.changes(saved) if name not in ignore]
-        if "loss_range" in changed:
+        if "loss_range" in changed and self.probes["loss_range"].size == 2:
             before, now = (tuple(each.probes["loss_range"].tolist()) for each in (saved, self))
             return f"its loss_range is {before}, not {now}"
         if changed:
@@ -74,7 +81,7 @@ class Fingerprint(NamedTuple):
         return None
 
 
-def _agree(name: str, probe: Vector | None, saved: Vector | None) -> bool:
+def agree(name: str, probe: Vector | None, saved: Vector | None) -> bool:
     """Say whether two probes differ by rounding at most. A range is stated, and so exact."""
     if probe is None or saved is None or probe.shape != saved.shape:
         return False

@@ -10,7 +10,7 @@ from ftrlcvx.learners.checkpoints._file import Checkpoint
 from ftrlcvx.learners.checkpoints._fingerprint import Fingerprint
 from ftrlcvx.learners.driving._driver import Driver
 from ftrlcvx.learners.driving._stepper import Stepper
-from polytopes.interface import NOISE, is_action
+from polytopes.interface import NOISE, is_action, relaxation_of
 from polytopes.support import State, Vector
 
 # Rounds are kept as floats among the notes, and past this those cannot count.
@@ -27,8 +27,9 @@ def saved(
     """Return the checkpoint of a driver, given the notes of its outstanding rounds."""
     dim = fingerprint.dim
     table = np.reshape(notes, (len(notes), driver.notes._flat.size))
-    rounds, vectors, marginals, context = np.split(table, [1, 1 + dim, 1 + 2 * dim], axis=1)
-    arrays = {"vector": vectors, "marginals": marginals, "context": context}
+    cuts = np.cumsum([1, dim, dim, driver.notes.x.size])
+    rounds, *columns = np.split(table, cuts, axis=1)
+    arrays = dict(zip(["vector", "marginals", "x", "context"], columns, strict=True))
     return Checkpoint(
         fingerprint=fingerprint,
         identity=identity,
@@ -101,21 +102,20 @@ def _outstanding(method: Any, saved: Checkpoint, *, same_set: bool) -> list[Vect
         raise DamageError("its outstanding actions are out of turn")
     if not rounds and not saved.outstanding:
         return []
-    widths = {"vector": 1, "marginals": 1, "context": len(type(method).notes)}
-    absent = {
-        "marginals": np.full((len(rounds), polytope.dim), np.nan),
-        "context": np.zeros((len(rounds), 0)),
-    }
-    arrays = absent | saved.outstanding
+    relaxed = relaxation_of(polytope) is not None
+    widths = {"vector": 1, "marginals": 1, "x": int(relaxed), "context": len(type(method).notes)}
     shapes = {name: (len(rounds), width * polytope.dim) for name, width in widths.items()}
+    # What is absent is NaN: only the marginals and x may be so.
+    arrays = {name: np.full(shape, np.nan) for name, shape in shapes.items()} | saved.outstanding
     if {name: array.shape for name, array in arrays.items()} != shapes:
         raise DamageError("its outstanding actions are incomplete")
-    for round, vector, chances, context in zip(
-        rounds, *(arrays[name] for name in widths), strict=True
-    ):
-        if not np.isin(vector, (0, 1)).all() or (same_set and not is_action(polytope, vector)):
+    if not (np.isfinite(arrays["context"]).all() and np.isin(arrays["vector"], (0, 1)).all()):
+        raise DamageError("its outstanding actions are incomplete, or hold impossible values")
+    for row, (round, vector) in enumerate(zip(rounds, arrays["vector"], strict=True)):
+        if same_set and not is_action(polytope, vector):
             raise DamageError(f"what it played in round {round} is not an action of the set")
-        possible = (np.abs(chances - 0.5) <= 0.5 + NOISE).all() and (chances[vector == 1] > 0).all()
-        if not (np.isnan(chances).all() or possible) or not np.isfinite(context).all():
-            raise DamageError(f"its action of round {round} cannot have been drawn as it says")
+        for chances in (arrays[name][row] for name in ("marginals", "x") if widths[name]):
+            possible = (np.abs(chances - 0.5) <= 0.5 + NOISE) & ((chances > 0) | (vector == 0))
+            if not (np.isnan(chances).all() or possible.all()):
+                raise DamageError(f"its action of round {round} cannot have been drawn as it says")
     return list(np.column_stack([rounds, *(arrays[name] for name in widths)]))

@@ -4,9 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ftrlcvx.learners.driving._vectors import equal, is_within
+from ftrlcvx.learners.driving._vectors import BELOW_ZERO, copy, equal, is_within
 from polytopes import Polytope
-from polytopes.interface import best_action, hull_of, is_action, kernel_of, per_coordinate
+from polytopes.interface import (
+    best_action,
+    hull_of,
+    is_action,
+    kernel_of,
+    per_coordinate,
+    relaxation_of,
+)
 from polytopes.support import Indices, Vector, callback, kernel
 
 
@@ -33,6 +40,13 @@ class PlainActions:
         return self.sample(x)
 
     @callback
+    def note(self, x: Any, marginals: Vector, point: Vector) -> None:
+        """Write the chances of a draw from x, and x itself if those lie below it."""
+        marginals[:] = per_coordinate(self._polytope, x, "the point")
+        if point.size:
+            point[:], marginals[:] = marginals, self._polytope.marginals(x)  # type: ignore[attr-defined]
+
+    @callback
     def require_action(self, vector: Vector) -> None:
         """Refuse a vector that is no action: regret means nothing outside the set."""
         if not is_action(self._polytope, per_coordinate(self._polytope, vector, "the action")):
@@ -49,19 +63,23 @@ class PlainActions:
 
 @kernel
 class CompiledOracle(NamedTuple):
-    """Calls the kernel's oracle. Bad input goes on to `plain`, which names the fault."""
+    """Calls the kernel's oracle. Bad input goes on to `plain`, which names the fault.
+
+    Costs must lie above `floor`.
+    """
 
     oracle: Any
+    floor: float
     chosen: Indices
     plain: PlainActions
 
     def minimize(self, cost: Vector) -> Vector:
-        if not is_within(cost, len(self.chosen), -np.inf, np.inf):
+        if not is_within(cost, len(self.chosen), self.floor, np.inf):
             return self.plain.minimize(cost)
         return as_vector(self.chosen, self.oracle.minimize(cost, self.chosen))
 
     def require_action(self, vector: Vector) -> None:
-        if not equal(vector, self.minimize(1.0 - 2.0 * vector)):
+        if not equal(vector, self.minimize(1.0 - (2.0 if self.floor < -1 else 1.0) * vector)):
             self.plain.require_action(vector)
 
 
@@ -77,6 +95,9 @@ class CompiledDraw(NamedTuple):
 
     def sample(self, x: Vector) -> Vector:
         return self.sample_unchecked(x) if self.rows.admit(x) else self.plain.sample(x)
+
+    def note(self, x: Vector, marginals: Vector, point: Vector) -> None:
+        copy(marginals, x)
 
     def sample_unchecked(self, x: Vector) -> Vector:
         return as_vector(self.chosen, self.sampler.sample(x, self.rng, self.chosen))
@@ -95,7 +116,8 @@ def compiled_actions(polytope: Polytope, rng: np.random.Generator) -> tuple[Any,
     """Return the oracle and the draw for compiled rounds. What the set lacks calls Python."""
     plain, chosen = PlainActions(polytope, rng), np.empty(polytope.dim, dtype=np.int64)
     offered, hull = kernel_of(polytope), hull_of(polytope)
-    oracle = plain if offered is None else CompiledOracle(offered, chosen, plain)
+    floor = BELOW_ZERO if relaxation_of(polytope) else -np.inf
+    oracle = plain if offered is None else CompiledOracle(offered, floor, chosen, plain)
     if hull is None or not hasattr(offered, "sample"):
         return oracle, plain
     return oracle, CompiledDraw(offered, hull.kernel(*polytope.bounds), rng, chosen, plain)

@@ -7,17 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftrlcvx.learners.driving._actions import as_vector
-from ftrlcvx.learners.driving._vectors import copy, fill, is_within
+from ftrlcvx.learners.driving._vectors import BELOW_ZERO, copy, fill, is_within
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers import ExactSolver, SolverError
 from ftrlcvx.solvers._accuracy import ACCURACY, relative_error
 from ftrlcvx.solvers._base import Solver
 from polytopes import Decomposition, Polytope
-from polytopes.interface import per_coordinate
+from polytopes.interface import per_coordinate, relaxation_of
 from polytopes.support import (
     Indices,
     Mask,
     Matrix,
+    State,
     Vector,
     as_count,
     as_real,
@@ -29,9 +30,6 @@ from polytopes.support import (
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 SolverFactory: TypeAlias = Callable[[Polytope, Regularizer], Any]
-
-# The greatest float below 0: a term's weight may be 0.
-_BELOW_ZERO = -5e-324
 
 
 class Stepper:
@@ -53,13 +51,15 @@ class Stepper:
         self.audit = 0 if audit is None else as_count(audit, "audit", least=1)
         if self.audit and not regularizer.has_derivatives:
             raise ValueError("audit needs exact steps, so the regularizer must give derivatives")
-        self.polytope, self.regularizer = polytope, regularizer
+        if relaxation := relaxation_of(polytope):
+            polytope = relaxation.polytope
+        self.polytope, self.regularizer, self._factory = polytope, regularizer, solver
         self._exact = ExactSolver(polytope, regularizer) if self.audit else None
         self.solver = solver(polytope, regularizer)
         self.x = np.zeros(polytope.dim)
         self.worst_error: float | None = None
         self._mixture: Decomposition | None = None
-        self._cold = self.warm_state()
+        self.cold = self.warm_state()
 
     @property
     def is_exact(self) -> bool:
@@ -114,11 +114,16 @@ class Stepper:
         self._certificate = bound(_certify, solver), *step
         return CompiledStepper(solver, self, sampler, self.x, *step, *flags)
 
-    def sample(self, sampler: Any, rng: np.random.Generator) -> Vector:
+    def for_set(self, polytope: Polytope) -> "Stepper":
+        """Return a stepper like this one, for another set."""
+        return Stepper(polytope, self.regularizer, self._factory, self.audit or None)
+
+    def sample(self, sampler: Any, rng: np.random.Generator, notes: State) -> Vector:
         """Draw an action whose mean is the last answer."""
         action = sampler.sample(self.x) if self._mixture is None else self._mixture.sample(rng)
         if (self.x[action != 0] <= 0).any():  # Only a faulty solver or set does this.
             raise SolverError("the draw has a coordinate to which x gives no probability")
+        notes.marginals = self.x
         return action
 
     def warm_state(self) -> Arrays:
@@ -130,7 +135,7 @@ class Stepper:
             try:
                 self.solver._restore(warm)
             except (KeyError, TypeError, ValueError):
-                self.solver._restore(self._cold)
+                self.solver._restore(self.cold)
 
     def _take(self, solution: Any) -> None:
         x = solution if hasattr(solution, "keys") else getattr(solution, "x", solution)
@@ -198,6 +203,10 @@ class CompiledStepper(NamedTuple):
         elif self.certifies[0]:
             self.plain.certify()
 
+    def sample(self, sampler: Any, rng: np.random.Generator, notes: State) -> Vector:
+        notes.marginals = self.x
+        return self.draw.sample_unchecked(self.x)
+
     def pose(self, cost: Vector, weights: Any) -> bool:
         """Write the step as the kernel takes it, and say whether it is well formed."""
         terms, dim = self.weights.shape
@@ -216,7 +225,7 @@ class CompiledStepper(NamedTuple):
                 copy(self.weights[term], weights)
         else:
             for term in range(terms):
-                if len(weights) != terms or not is_within(weights[term], dim, _BELOW_ZERO, np.inf):
+                if len(weights) != terms or not is_within(weights[term], dim, BELOW_ZERO, np.inf):
                     return False
                 copy(self.weights[term], weights[term])
         copy(self.cost, cost)

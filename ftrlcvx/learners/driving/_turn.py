@@ -1,13 +1,33 @@
 """What a method sees of a round."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ftrlcvx.learners.driving._actions import PlainActions
+from ftrlcvx.learners.driving._lifted import lifted
 from ftrlcvx.learners.driving._vectors import Check, copy, equal, fill
 from polytopes import Polytope
-from polytopes.support import State, Vector, compiled_as, frozen, kernel, read_only
+from polytopes.interface import relaxation_of
+from polytopes.support import Indices, Mask, State, Vector, compiled_as, frozen, kernel, read_only
+
+
+class Shared(NamedTuple):
+    """What all the turns of one learner work on.
+
+    Attributes:
+        notes: The round at hand: its number, action and marginals, and the method's own notes.
+        usable: The coordinates that some action has when nothing is closed.
+        waiting: One number: how many actions are outstanding.
+        single: One flag: whether this is a call of `select` or `update`, and not the loop.
+    """
+
+    notes: State
+    rng: np.random.Generator
+    limits: tuple[Vector, Vector]
+    usable: Mask
+    waiting: Indices
+    single: Mask
 
 
 class Turn:
@@ -16,26 +36,32 @@ class Turn:
     Attributes:
         rng: The source of all randomness. Draw from it in `choose` alone, so that a run does not
             depend on when the losses come.
-        usable: True at the coordinates that some action has.
+        usable: True at the coordinates that some action of this round has.
+        closed: True at those that are unusable only because of `select(closed=...)`.
+        low: Each coordinate's least loss, or -inf if that is unknown.
+        high: Each coordinate's greatest loss, or inf.
+        nonnegative: Whether `minimize` refuses negative costs, as on `Routes`.
         notes: The vectors that `Learner.notes` names. `choose` fills them in for `learn`.
     """
 
     def __init__(
-        self,
-        polytope: Polytope,
-        notes: State,
-        rng: np.random.Generator,
-        actions: tuple[Any, Any],
-        stepper: Any,
+        self, polytope: Polytope, shared: Shared, actions: tuple[Any, Any], stepper: Any
     ) -> None:
-        self.notes, self.usable, self.rng = notes, frozen(polytope.bounds[1] > 0), rng
-        (self._oracle, self._sampler), self._stepper = actions, stepper
+        self.notes, self.rng, self._waiting = shared.notes, shared.rng, shared.waiting
+        self.low, self.high = map(read_only, shared.limits)
+        self.usable = frozen(polytope.bounds[1] > 0)
+        self.closed = frozen(shared.usable & ~self.usable)
+        self.nonnegative = relaxation_of(polytope) is not None
+        (self._oracle, self._sampler), self._stepper = actions, lifted(stepper, polytope)
+        # The ends towards which `discounted` shrinks an estimate, if it does.
+        self._floor = self.low if self.nonnegative else None
         # A method with a solver seldom makes up an action, so that check is not worth compiling.
-        self._judge = self._oracle if stepper is None else PlainActions(polytope, rng)
+        self._judge = self._oracle if stepper is None else PlainActions(polytope, self.rng)
         self._check = Check(polytope, "the action")
         # The last actions that the set itself gave, which therefore need no check.
         self._known = State({"best": np.zeros(polytope.dim), "drawn": np.zeros(polytope.dim)})
         self._answer: Vector | None = None
+        self._single = shared.single
 
     @property
     @kernel
@@ -54,6 +80,26 @@ class Turn:
     def marginals(self) -> Vector:
         """In `learn`: each coordinate's chance of being played, if `sample` drew the action."""
         return read_only(self.notes.marginals)
+
+    @property
+    @kernel
+    def x(self) -> Vector:
+        """In `learn`: the point that `sample` drew from. On `Routes` it is above `marginals`."""
+        return read_only(self.notes.x if self.nonnegative else self.notes.marginals)
+
+    @property
+    @kernel
+    def outstanding(self) -> int:
+        """In `choose`: how many earlier actions still await their losses."""
+        return int(self._waiting[0])
+
+    @kernel
+    def discounted(self, estimate: Vector) -> Vector:
+        """In `learn`: turn an unbiased estimate into the one that a regularized step needs.
+
+        That is low + (estimate - low) marginals / x, which differs only on `Routes`.
+        """
+        return _discounted(estimate, self._floor, self.notes)
 
     @kernel
     def minimize(self, cost: Vector) -> Vector:
@@ -75,7 +121,6 @@ class Turn:
     def sample(self, x: Vector) -> Vector:
         """Draw an action whose mean is x."""
         self._known.drawn = action = self._draw(x, self._stepper)
-        copy(self.notes.marginals, self._check(x, self.round))
         return action
 
     @kernel
@@ -91,25 +136,36 @@ class Turn:
             return
         copy(self.notes.vector, self._check(action, self.round))
         fill(self.notes.marginals, np.nan)
+        fill(self.notes.x, np.nan)
         if not equal(self.notes.vector, self._known.best):
             self._judge.require_action(self.notes.vector)
 
-    def _hand_out_compiled(self) -> Vector:
-        return read_only(self._stepper.x)
-
-    @compiled_as(_hand_out_compiled)
+    @compiled_as(lambda self: read_only(self._stepper.x))
     def _hand_out(self) -> Vector:
         self._answer = read_only(self._stepper.x)
         return self._answer
 
-    def _draw_compiled(self, x: Vector, stepper: Any) -> Vector:
-        if stepper is not None:  # noqa: SIM102 (numba drops this branch for None)
-            if x is read_only(stepper.x):
-                return stepper.draw.sample_unchecked(stepper.x)
-        return self._sampler.sample(x)
-
-    @compiled_as(_draw_compiled)
+    @kernel
     def _draw(self, x: Vector, stepper: Any) -> Vector:
         """A solver's own answer is known to be in the set, and may come with its mixture."""
-        is_answer = stepper is not None and x is self._answer
-        return stepper.sample(self._sampler, self.rng) if is_answer else self._sampler.sample(x)
+        if stepper is not None:  # noqa: SIM102 (numba drops this branch for None)
+            if self._is_answer(x, stepper):
+                return stepper.sample(self._sampler, self.rng, self.notes)
+        action = self._sampler.sample(x)
+        self._sampler.note(x, self.notes.marginals, self.notes.x)
+        return action
+
+    @compiled_as(lambda self, x, stepper: x is read_only(stepper.x))
+    def _is_answer(self, x: Vector, stepper: Any) -> bool:
+        return x is self._answer
+
+
+@kernel
+def _discounted(estimate: Vector, low: Vector | None, notes: State) -> Vector:
+    if low is None:
+        return estimate
+    else:  # noqa: RET505 (numba drops the other branch)
+        # A closed coordinate, where x is 0, keeps its estimate.
+        return low + (estimate - low) * (
+            (notes.marginals + (notes.x == 0)) / (notes.x + (notes.x == 0))
+        )

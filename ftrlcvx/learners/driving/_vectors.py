@@ -8,6 +8,9 @@ from polytopes import Polytope
 from polytopes.interface import per_coordinate
 from polytopes.support import Mask, Vector, callback, compiled_as, kernel
 
+# The greatest float below 0, as a strict bound that lets 0 pass.
+BELOW_ZERO = -5e-324
+
 
 @kernel
 def is_within(values: Any, dim: int, low: float, high: float) -> bool:

@@ -48,6 +48,7 @@ class FTRL(RegularizedLearner):
 
     notes = ("baseline",)
     counters = ("counts",)
+    cumulative = "estimate"
 
     def __init__(
         self,
@@ -88,7 +89,7 @@ class FTRL(RegularizedLearner):
     @kernel
     def learn(self, state: State, turn: Turn, losses: Vector) -> None:
         feedback = feedback_of(turn, losses, self._loss_range)
-        state.estimate += self._check(self._estimator(feedback), turn.round)
+        state.estimate += turn.discounted(self._check(self._estimator(feedback), turn.round))
         self._rate.observe(state, feedback)
         record(state, turn, losses)
 

@@ -58,7 +58,7 @@ def as_predictor(
 ) -> "Predictor | NoPredictor":
     """Return a user's prediction, or its absence, in the one form that a round calls."""
     if prediction is None:
-        return NoPredictor(loss_range[0])
+        return NoPredictor(loss_range)
     if not callable(prediction):
         raise TypeError(f"prediction must be a function of a History, not {prediction!r}")
     return Predictor(prediction, Check(polytope, "the prediction"), loss_range)
@@ -68,11 +68,19 @@ def as_predictor(
 class NoPredictor(NamedTuple):
     """Predicts 0, with the low end of the range as the estimate's baseline."""
 
-    low: float
+    loss_range: tuple[float, float]
 
     def predict(self, state: State, turn: Turn) -> float:
-        fill(turn.notes.baseline, self.low)
+        fill(turn.notes.baseline, self.loss_range[0])
+        self.charge_closed(state, turn)
         return 0.0
+
+    @compiled_as(lambda self, state, turn: None)  # Compiled rounds have nothing closed.
+    def charge_closed(self, state: State, turn: Turn) -> None:
+        """Take the mean loss so far, or else a coordinate would look better for being closed."""
+        if turn.closed.any():
+            means = running_mean(_history(state, turn, self.loss_range))
+            turn.notes.baseline[turn.closed] = means[turn.closed]
 
 
 @kernel
@@ -84,15 +92,17 @@ class Predictor(NamedTuple):
     loss_range: tuple[float, float]
 
     def predict(self, state: State, turn: Turn) -> Vector:
-        history = History(
-            round=turn.round,
-            counts=_lent(state.counts),
-            totals=_lent(state.totals),
-            latest=_lent(state.latest),
-            loss_range=self.loss_range,
-        )
+        history = _history(state, turn, self.loss_range)
         copy(turn.notes.baseline, self.check(self.prediction(history), turn.round))
         return turn.notes.baseline
+
+
+@kernel
+def _history(state: State, turn: Turn, loss_range: tuple[float, float]) -> History:
+    counts, totals, latest = _lent(state.counts), _lent(state.totals), _lent(state.latest)
+    return History(
+        round=turn.round, counts=counts, totals=totals, latest=latest, loss_range=loss_range
+    )
 
 
 @compiled_as(lambda array: read_only(array))

@@ -156,7 +156,7 @@ class Tabulated(Scheduled):
         self._table, self._rounds = np.zeros(_TABLE_ROUNDS), np.zeros(2, dtype=np.int64)
 
     def _at_compiled(self, turn: Turn, state: State) -> float:
-        single = turn._stepper.certifies[0]  # `select` asks the schedule afresh each time.
+        single = turn._single[0]  # `select` asks the schedule afresh each time.
         if single or not self._rounds[0] <= turn.round < self._rounds[1]:
             self._tabulate(turn.round, 1 if single else _TABLE_ROUNDS)
         return self._table[turn.round - self._rounds[0]]

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from polytopes.core._description import Description
 from polytopes.support import Indices, Mask, Vector
 
 
@@ -25,6 +27,22 @@ class Arcs(NamedTuple):
     def adjacency(self, size: int) -> sparse.csr_array:
         ends = (self.tails.astype(np.int32), self.heads.astype(np.int32))
         return sparse.csr_array((np.ones(self.edges.size), ends), shape=(size, size))
+
+    def conservation(self, trip: "Trip", dim: int, *, capped: bool) -> Description:
+        """Return outflow - inflow = 1 at the source, -1 at the target, and 0 elsewhere."""
+        signs = np.repeat([1.0, -1.0], self.edges.size)
+        entries = (np.concatenate([self.tails, self.heads]), np.tile(self.edges, 2))
+        supply = np.zeros(trip.size)
+        supply[[trip.source, trip.target]] = 1, -1
+        incidence = sparse.csr_array((signs, entries), shape=(trip.size, dim))
+        return Description(A_eq=incidence, b_eq=supply, capped=capped)
+
+    def canonical(self) -> list[ArrayLike]:
+        """Return the arcs by edge, with nodes numbered as they first occur there."""
+        arcs = self.where(np.argsort(self.edges, kind="stable"))
+        ends = np.concatenate([arcs.tails, arcs.heads])
+        _, first, node = np.unique(ends, return_index=True, return_inverse=True)
+        return [arcs.edges, first[node]]
 
     def pairs(self) -> list[tuple[int, int]]:
         return list(zip(self.tails.tolist(), self.heads.tolist(), strict=True))
@@ -45,7 +63,7 @@ def candidates(arcs: Arcs, trip: Trip, through: Mask) -> Arcs:
     may_enter[[trip.source, trip.target]] = False, True
     allowed = may_leave[arcs.tails] & may_enter[arcs.heads] & (arcs.tails != arcs.heads)
     arcs = _connecting(arcs.where(allowed), trip)
-    if _is_acyclic(arcs, trip):
+    if not arcs.edges.size or is_acyclic(arcs, trip):
         return arcs
     # A simple path closes to a cycle with an edge from target to source, so it stays in its block.
     ends = {trip.source, trip.target}
@@ -57,7 +75,7 @@ def candidates(arcs: Arcs, trip: Trip, through: Mask) -> Arcs:
 
 def orient(arcs: Arcs, trip: Trip, lengths: Vector) -> tuple[Arcs, Indices]:
     """Return the arcs kept, and their nodes in an order in which every arc leads forward."""
-    if not _is_acyclic(arcs, trip):
+    if not is_acyclic(arcs, trip):
         rank = _settling_order(arcs, trip, lengths)
         arcs = _connecting(arcs.where(rank[arcs.tails] > rank[arcs.heads]), trip)
     return arcs, np.array(list(nx.topological_sort(nx.DiGraph(arcs.pairs()))), dtype=np.int64)
@@ -85,7 +103,7 @@ def _connecting(arcs: Arcs, trip: Trip) -> Arcs:
     return arcs.where(np.isin(arcs.tails, reached) & np.isin(arcs.heads, reaching))
 
 
-def _is_acyclic(arcs: Arcs, trip: Trip) -> bool:
+def is_acyclic(arcs: Arcs, trip: Trip) -> bool:
     components, _ = csgraph.connected_components(arcs.adjacency(trip.size), connection="strong")
     return components == trip.size
 

@@ -1,20 +1,18 @@
 """Paths through a network."""
 
-import numbers
 import warnings
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from polytopes.core._compilable import Compilable
 from polytopes.core._description import Description
-from polytopes.sets._graphs import Edges, number_edges
 from polytopes.sets.paths._kernel import PathsKernel
-from polytopes.sets.paths._orientation import Arcs, Trip, candidates, is_series_parallel, orient
-from polytopes.support import Mask, Vector
+from polytopes.sets.paths._network import read_network, vector_of
+from polytopes.sets.paths._orientation import Arcs, Trip, is_series_parallel, orient
+from polytopes.support import Vector
 from polytopes.support.names import Graph
 
 
@@ -26,6 +24,7 @@ class Paths(Compilable):
     An acyclic graph keeps every path. With cycles the hull of the simple paths is NP-hard, so the
     nodes are ranked by their distance to the target, and only edges that lead down the ranking are
     used. A shortest path is always among those kept. An edge that no path uses is fixed at 0.
+    `Routes` keeps every path, for losses that are not negative.
 
     Args:
         graph: Any networkx graph. A node with `through=False` can only be an end of a path.
@@ -49,21 +48,9 @@ class Paths(Compilable):
     def __init__(
         self, graph: Graph, source: Hashable, target: Hashable, *, weight: Hashable | None = None
     ) -> None:
-        edges = number_edges(graph)
+        edges, trip, usable, lengths = read_network(graph, source, target, weight)
         super().__init__(len(edges.labels), edges.labels)
-        self.source, self.target = source, target
-        trip = _trip(graph, edges, source, target)
-        lengths = np.ones(self.dim) if weight is None else _lengths(graph, edges, weight)
-        through = _through(graph)
-
-        arcs = _arcs(edges, graph.is_directed())
-        usable = candidates(arcs.where(np.isfinite(lengths[arcs.edges])), trip, through)
-        if not usable.edges.size:
-            closed = not (through.all() and np.isfinite(lengths).all())
-            raise ValueError(
-                f"there is no path from {source!r} to {target!r}"
-                + (" that avoids infinite weights and nodes with through=False" if closed else "")
-            )
+        self.source, self.target, self._directed = source, target, graph.is_directed()
         kept, order = orient(usable, trip, lengths)
         self.dropped = tuple(self.labels[edge] for edge in np.setdiff1d(usable.edges, kept.edges))
         if weight is None and (
@@ -72,7 +59,7 @@ class Paths(Compilable):
             warnings.warn(
                 f"the graph has cycles, so only paths that never move away from {target!r} are "
                 f"kept (edges lost: {len(self.dropped)}, see .dropped). Distance was counted in "
-                "hops: pass weight= to measure it by an edge attribute",
+                "hops: pass weight= to measure it by an edge attribute. Routes keeps every path",
                 stacklevel=2,
             )
 
@@ -97,17 +84,12 @@ class Paths(Compilable):
 
     def description(self) -> Description:
         """Return the conservation of flow at each node that a path can visit."""
-        edges, tails, heads = self._arcs
-        signs = np.repeat([1.0, -1.0], edges.size)
-        entries = (np.concatenate([tails, heads]), np.tile(edges, 2))
-        supply = np.zeros(len(self._nodes))
-        supply[[0, -1]] = 1, -1
-        incidence = sparse.csr_array((signs, entries), shape=(supply.size, self.dim))
-        return Description(A_eq=incidence, b_eq=supply, capped=True)
+        size = len(self._nodes)
+        return self._arcs.conservation(Trip(0, size - 1, size), self.dim, capped=True)
 
-    def nodes(self, action: ArrayLike) -> tuple[Hashable, ...]:
-        """Return the nodes that a path, given as a 0/1 vector, visits from source to target."""
-        vector = self._vector(action, "action")
+    def nodes(self, action: Any) -> tuple[Hashable, ...]:
+        """Return the nodes that a path visits, in order. It is an `Action` or a 0/1 vector."""
+        vector = self._vector(vector_of(action), "action")
         if not np.isin(vector, (0, 1)).all():
             raise ValueError("action must be a 0/1 vector, not a mixture of paths")
         visited = self._arcs.heads[self._point(vector)[self._arcs.edges] == 1]
@@ -132,53 +114,4 @@ class Paths(Compilable):
         return PathsKernel(size - 1, self._first, self._arcs.edges, self._arcs.heads, *scratch)
 
     def _definition(self) -> list[ArrayLike]:
-        """Return the arcs by edge, with nodes numbered as they first occur there."""
-        arcs = self._arcs.where(np.argsort(self._arcs.edges))
-        ends = np.concatenate([arcs.tails, arcs.heads])
-        _, first, node = np.unique(ends, return_index=True, return_inverse=True)
-        return [arcs.edges, first[node]]
-
-
-def _trip(graph: Graph, edges: Edges, source: Hashable, target: Hashable) -> Trip:
-    for role, node in (("source", source), ("target", target)):
-        if node not in graph:
-            examples = ", ".join(map(repr, edges.nodes[:3]))
-            raise ValueError(f"the {role} {node!r} is not a node of the graph, such as {examples}")
-    if source == target:
-        raise ValueError(f"source and target must differ, but both are {source!r}")
-    position = {node: number for number, node in enumerate(edges.nodes)}
-    return Trip(position[source], position[target], len(position))
-
-
-def _arcs(edges: Edges, directed: bool) -> Arcs:
-    numbered = np.arange(len(edges.labels))
-    if directed:
-        return Arcs(numbered, edges.tails, edges.heads)
-    ends = np.stack([edges.tails, edges.heads], axis=1)
-    return Arcs(np.repeat(numbered, 2), ends.ravel(), ends[:, ::-1].ravel())
-
-
-def _lengths(graph: Graph, edges: Edges, weight: Hashable) -> Vector:
-    if callable(weight) or not isinstance(weight, Hashable):
-        raise TypeError(f"weight must be the name of an edge attribute, not {weight!r}")
-    lengths = np.empty(len(edges.labels))
-    for number, (_, _, attributes) in enumerate(graph.edges(data=True)):
-        edge = edges.labels[number]
-        if weight not in attributes:
-            known = ", ".join(map(repr, attributes)) or "none"
-            raise ValueError(f"edge {edge!r} has no attribute {weight!r}; it has {known}")
-        length = attributes[weight]
-        if isinstance(length, bool) or not isinstance(length, numbers.Real):
-            raise TypeError(f"the {weight!r} of edge {edge!r} must be a number, not {length!r}")
-        if not float(length) >= 0:
-            raise ValueError(f"the {weight!r} of edge {edge!r} must be at least 0, not {length}")
-        lengths[number] = length
-    return lengths
-
-
-def _through(graph: Graph) -> Mask:
-    flags = {node: data.get("through", True) for node, data in graph.nodes(data=True)}
-    for node, flag in flags.items():
-        if flag not in (True, False):
-            raise TypeError(f"the 'through' of node {node!r} must be True or False, not {flag!r}")
-    return np.array(list(flags.values()), dtype=np.bool_)
+        return self._arcs.canonical()
