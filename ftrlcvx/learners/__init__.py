@@ -3,27 +3,43 @@
 from ftrlcvx.learners._action import Action
 from ftrlcvx.learners._learner import Learner
 from ftrlcvx.learners._regularized import RegularizedLearner
+from ftrlcvx.learners.arms._exp3plusplus import EXP3PlusPlus
+from ftrlcvx.learners.arms._sao import SAO
+from ftrlcvx.learners.arms._sapo import SAPO
 from ftrlcvx.learners.baselines._combucb import CombUCB
+from ftrlcvx.learners.baselines._escb import ESCB
+from ftrlcvx.learners.baselines._ftpl import FTPL
 from ftrlcvx.learners.baselines._thompson import Thompson
 from ftrlcvx.learners.driving._turn import Turn
+from ftrlcvx.learners.ftrl._delayed import DelayedFTRL
 from ftrlcvx.learners.ftrl._estimators import Feedback, importance_weighted
 from ftrlcvx.learners.ftrl._ftrl import FTRL
 from ftrlcvx.learners.ftrl._named import LBINFV, Exp2, LogBarrierFTRL, TsallisINF
 from ftrlcvx.learners.ftrl._predictions import History, running_mean
 from ftrlcvx.learners.ftrl._rates import AdaptiveRate
+from ftrlcvx.learners.mirror._broad import BROAD
+from ftrlcvx.learners.mirror._mirror_descent import MirrorDescent
 from polytopes.support import State
 
 __all__ = [
+    "BROAD",
+    "ESCB",
+    "FTPL",
     "FTRL",
     "LBINFV",
+    "SAO",
+    "SAPO",
     "Action",
     "AdaptiveRate",
     "CombUCB",
+    "DelayedFTRL",
+    "EXP3PlusPlus",
     "Exp2",
     "Feedback",
     "History",
     "Learner",
     "LogBarrierFTRL",
+    "MirrorDescent",
     "RegularizedLearner",
     "State",
     "Thompson",

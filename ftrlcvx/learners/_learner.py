@@ -237,6 +237,12 @@ class Learner(ABC):
         """Whether `fingerprint` speaks for all the code that a round runs."""
         return stands_for(self, "fingerprint", _ROUND + _METHOD)
 
+    def _preview(self, closed: Iterable[Hashable]) -> Vector:
+        """Return the marginals of the next round, and change nothing."""
+        self._driver.waiting[0] = len(self._outstanding)
+        self._driver.choose(self._closed(closed), keep=False)
+        return self._driver.notes.marginals.copy()
+
     def _closed(self, labels: Iterable[Hashable]) -> Mask | None:
         """Return where these labels are, or None if no action has any of them anyway."""
         if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):

@@ -54,9 +54,7 @@ class RegularizedLearner(Learner):
 
     def marginals(self, closed: Iterable[Hashable] = ()) -> Vector:
         """Return each coordinate's chance in the next round. The run goes on as if never asked."""
-        self._driver.waiting[0] = len(self._outstanding)
-        self._driver.choose(self._closed(closed), keep=False)
-        return self._driver.notes.marginals.copy()
+        return self._preview(closed)
 
     @property
     def regularizer(self) -> Regularizer:

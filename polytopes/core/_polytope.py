@@ -40,12 +40,14 @@ class Relaxation(NamedTuple):
     Attributes:
         polytope: The larger polytope, in coordinates of its own.
         coordinates: For each of those, the set's coordinate that it counts towards.
+        directions: For each, 0 or 1, which tells apart two that count towards the same one.
         walker: A kernel. `thin(p)` lowers a point of the larger polytope, in place, to a mixture of
             actions, and `sample(p, rng, chosen)` draws from that.
     """
 
     polytope: "Polytope"
     coordinates: Indices
+    directions: Indices
     walker: Any
 
 
@@ -253,6 +255,10 @@ class Polytope(ABC):
 
         NotImplemented leaves that to the oracle.
         """
+        return NotImplemented
+
+    def _list_actions(self, most: int) -> Any:
+        """Return all actions, or None if there are over `most`. NotImplemented asks the oracle."""
         return NotImplemented
 
     def _signature(self) -> bytes:

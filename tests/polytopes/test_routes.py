@@ -76,7 +76,7 @@ def test_closing_links_leaves_exactly_the_paths_that_avoid_them(graph, seed):
 @given(networks(), st.integers(0, 99))
 def test_a_flow_with_cycles_is_thinned_to_a_mixture_of_simple_paths(graph, seed):
     routes, paths, rng = Routes(graph, 0, 5), simple_paths(graph), np.random.default_rng(seed)
-    flows, edges, walker = relaxation_of(routes)
+    flows, edges, _, walker = relaxation_of(routes)
     vertices = np.array([flows.minimize(rng.normal(size=flows.dim)) for _ in range(4)])
     x = rng.dirichlet(np.ones(4)) @ vertices
     walker.thin(p := x.copy())

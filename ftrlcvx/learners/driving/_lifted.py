@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ftrlcvx.learners.driving._vectors import copy, fill
+from ftrlcvx.learners.driving._vectors import copy, fill, spread
 from polytopes import Polytope
 from polytopes.interface import per_coordinate, relaxation_of
-from polytopes.support import Indices, State, Vector, callback, compiled_as, kernel
+from polytopes.support import Indices, Matrix, State, Vector, callback, compiled_as, kernel
 
 
 class LiftedStepper(NamedTuple):
@@ -21,6 +21,7 @@ class LiftedStepper(NamedTuple):
     inner: Any
     owner: Polytope
     coordinates: Indices
+    directions: Indices
     walker: Any
     x: Vector
     thinned: Vector
@@ -30,6 +31,20 @@ class LiftedStepper(NamedTuple):
     def solve(self, cost: Any, weights: Any, round: int) -> None:
         self.inner.solve(self.lift(cost), self.lift(weights), round)
         self.project(self.inner.x, self.x)
+
+    @kernel
+    def solve_by_direction(self, costs: Matrix, weights: Any, round: int) -> None:
+        cost = np.zeros(len(self.coordinates))
+        for k in range(len(cost)):
+            cost[k] = costs[self.directions[k], self.coordinates[k]]
+        self.inner.solve(cost, self.lift(weights), round)
+        self.project(self.inner.x, self.x)
+
+    @kernel
+    def read_by_direction(self, table: Matrix) -> None:
+        spread(table, 0.0)
+        for k in range(len(self.coordinates)):
+            table[self.directions[k], self.coordinates[k]] = self.inner.x[k]
 
     @kernel
     def sample(self, sampler: Any, rng: np.random.Generator, notes: State) -> Vector:
@@ -77,6 +92,8 @@ def lifted(stepper: Any, polytope: Polytope) -> Any:
     """Return a stepper by the set's coordinates, given one for its relaxation if it has that."""
     if stepper is None or (relaxation := relaxation_of(polytope)) is None:
         return stepper
-    inner, coordinates, walker = relaxation
+    inner, coordinates, directions, walker = relaxation
     scratch = np.zeros(inner.dim), np.zeros(inner.dim, dtype=np.int64)
-    return LiftedStepper(stepper, polytope, coordinates, walker, np.zeros(polytope.dim), *scratch)
+    return LiftedStepper(
+        stepper, polytope, coordinates, directions, walker, np.zeros(polytope.dim), *scratch
+    )

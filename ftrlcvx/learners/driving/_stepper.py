@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftrlcvx.learners.driving._actions import as_vector
-from ftrlcvx.learners.driving._vectors import BELOW_ZERO, copy, fill, is_within
+from ftrlcvx.learners.driving._vectors import BELOW_ZERO, is_within, spread
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers import ExactSolver, SolverError
 from ftrlcvx.solvers._accuracy import ACCURACY, relative_error
@@ -213,23 +213,18 @@ class CompiledStepper(NamedTuple):
         if len(cost) != dim:
             return False
         if isinstance(weights, (int, float)):
-            for i in range(dim):
-                self.cost[i] = cost[i] / weights
-            for term in range(terms):
-                fill(self.weights[term], 1.0)
-            return weights > 0 and is_within(self.cost, dim, -np.inf, np.inf)
-        elif weights.ndim == 1:  # noqa: RET505 (numba compiles just the branch that fits the type)
-            if not is_within(weights, dim, 0.0, np.inf):
-                return False
-            for term in range(terms):
-                copy(self.weights[term], weights)
+            divisor, valid = weights, weights > 0
+            spread(self.weights, 1.0)
         else:
-            for term in range(terms):
-                if len(weights) != terms or not is_within(weights[term], dim, BELOW_ZERO, np.inf):
-                    return False
-                copy(self.weights[term], weights[term])
-        copy(self.cost, cost)
-        return is_within(self.cost, dim, -np.inf, np.inf)
+            least = 0.0 if weights.ndim == 1 else BELOW_ZERO  # One term's weight may be 0.
+            size = dim if weights.ndim == 1 else dim * terms
+            if weights.shape[-1] != dim or not is_within(weights.ravel(), size, least, np.inf):
+                return False
+            divisor, valid = 1.0, True
+            spread(self.weights, weights)
+        for i in range(dim):
+            self.cost[i] = cost[i] / divisor
+        return valid and is_within(self.cost, dim, -np.inf, np.inf)
 
 
 @kernel

@@ -9,7 +9,17 @@ from ftrlcvx.learners.driving._lifted import lifted
 from ftrlcvx.learners.driving._vectors import Check, copy, equal, fill
 from polytopes import Polytope
 from polytopes.interface import relaxation_of
-from polytopes.support import Indices, Mask, State, Vector, compiled_as, frozen, kernel, read_only
+from polytopes.support import (
+    Indices,
+    Mask,
+    Matrix,
+    State,
+    Vector,
+    compiled_as,
+    frozen,
+    kernel,
+    read_only,
+)
 
 
 class Shared(NamedTuple):
@@ -53,6 +63,7 @@ class Turn:
         self.closed = frozen(shared.usable & ~self.usable)
         self.nonnegative = relaxation_of(polytope) is not None
         (self._oracle, self._sampler), self._stepper = actions, lifted(stepper, polytope)
+        self._lifted = self._stepper if self.nonnegative else None
         # The ends towards which `discounted` shrinks an estimate, if it does.
         self._floor = self.low if self.nonnegative else None
         # A method with a solver seldom makes up an action, so that check is not worth compiling.
@@ -124,6 +135,17 @@ class Turn:
         return action
 
     @kernel
+    def _solve_by_direction(self, costs: Matrix, weights: Matrix) -> Vector:
+        """Solve with a row of costs for each direction of an edge, or one row if there are none."""
+        _solve_rows(self._lifted, self._stepper, costs, weights, self.round)
+        return self._hand_out()
+
+    @kernel
+    def _read_by_direction(self, table: Matrix) -> None:
+        """Write the last answer in rows like those."""
+        _read_rows(self._lifted, self._stepper, table)
+
+    @kernel
     def _begin(self, round: int) -> None:
         self.notes.round = round
         self._known.best[0] = self._known.drawn[0] = np.nan
@@ -158,6 +180,22 @@ class Turn:
     @compiled_as(lambda self, x, stepper: x is read_only(stepper.x))
     def _is_answer(self, x: Vector, stepper: Any) -> bool:
         return x is self._answer
+
+
+@kernel
+def _solve_rows(lifted: Any, stepper: Any, costs: Matrix, weights: Matrix, round: int) -> None:
+    if lifted is None:
+        stepper.solve(costs[0], weights, round)
+    else:
+        lifted.solve_by_direction(costs, weights, round)
+
+
+@kernel
+def _read_rows(lifted: Any, stepper: Any, table: Matrix) -> None:
+    if lifted is None:
+        copy(table[0], stepper.x)
+    else:
+        lifted.read_by_direction(table)
 
 
 @kernel

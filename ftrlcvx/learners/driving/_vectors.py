@@ -6,7 +6,7 @@ import numpy as np
 
 from polytopes import Polytope
 from polytopes.interface import per_coordinate
-from polytopes.support import Mask, Vector, callback, compiled_as, kernel
+from polytopes.support import Mask, Matrix, Vector, callback, compiled_as, kernel
 
 # The greatest float below 0, as a strict bound that lets 0 pass.
 BELOW_ZERO = -5e-324
@@ -51,6 +51,22 @@ def _copy(target: Vector, source: Any) -> None:
 @compiled_as(_copy)
 def copy(target: Vector, source: Any) -> None:
     target[:] = source
+
+
+def _spread(table: Matrix, weights: Any) -> None:
+    for row in range(len(table)):
+        if isinstance(weights, (int, float)):
+            fill(table[row], weights)
+        elif weights.ndim == 1:
+            copy(table[row], weights)
+        else:
+            copy(table[row], weights[row])
+
+
+@compiled_as(_spread)
+def spread(table: Matrix, weights: Any) -> None:
+    """Fill a table from one number, one row, or a table."""
+    table[:] = weights
 
 
 def _uniform(rng: np.random.Generator, where: Mask) -> Vector:

@@ -54,11 +54,14 @@ def running_mean(history: History) -> Vector:
 
 
 def as_predictor(
-    prediction: Prediction | None, polytope: Polytope, loss_range: tuple[float, float]
+    prediction: Prediction | None,
+    polytope: Polytope,
+    loss_range: tuple[float, float],
+    baseline: float | None = None,
 ) -> "Predictor | NoPredictor":
     """Return a user's prediction, or its absence, in the one form that a round calls."""
     if prediction is None:
-        return NoPredictor(loss_range)
+        return NoPredictor(loss_range, loss_range[0] if baseline is None else baseline)
     if not callable(prediction):
         raise TypeError(f"prediction must be a function of a History, not {prediction!r}")
     return Predictor(prediction, Check(polytope, "the prediction"), loss_range)
@@ -66,12 +69,13 @@ def as_predictor(
 
 @kernel
 class NoPredictor(NamedTuple):
-    """Predicts 0, with the low end of the range as the estimate's baseline."""
+    """Predicts 0, with a fixed baseline for the estimate: by default the low end of the range."""
 
     loss_range: tuple[float, float]
+    baseline: float
 
     def predict(self, state: State, turn: Turn) -> float:
-        fill(turn.notes.baseline, self.loss_range[0])
+        fill(turn.notes.baseline, self.baseline)
         self.charge_closed(state, turn)
         return 0.0
 

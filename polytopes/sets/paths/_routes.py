@@ -1,6 +1,7 @@
 """Every simple path of a network."""
 
 import copy
+import itertools
 from collections.abc import Hashable
 from typing import Any
 
@@ -20,7 +21,7 @@ from polytopes.sets.paths._network import Network, read_network, vector_of
 from polytopes.sets.paths._orientation import Arcs, Trip
 from polytopes.sets.paths._paths import Paths
 from polytopes.sets.paths._routes_kernel import Dijkstra, Walker
-from polytopes.support import Mask, Vector, as_real, stands_for
+from polytopes.support import Indices, Mask, Matrix, Vector, as_real, stands_for
 from polytopes.support.names import Graph
 
 
@@ -119,6 +120,9 @@ class Routes(Polytope):
             (self._nodes[tail], self._nodes[head], *label[2:])
             for (tail, head), label in zip(arcs.pairs(), labels, strict=True)
         ]
+        self._backwards = np.array(
+            [c != e for c, e in zip(crossings, labels, strict=True)], np.int64
+        )
         self.flows = Flows(arcs, self._trip, self._nodes, crossings)
 
     def _dijkstra(self) -> Dijkstra:
@@ -132,7 +136,9 @@ class Routes(Polytope):
         arcs, size = np.arange(self.flows.dim), self._trip.size
         (best_arc, *places), (distance, *flows) = np.zeros((5, size), np.int64), np.zeros((3, size))
         network = PathsKernel(size - 1, self._first, arcs, self._arcs.heads, distance, best_arc)
-        return Relaxation(self.flows, self._arcs.edges, Walker(network, *places, *flows))
+        return Relaxation(
+            self.flows, self._arcs.edges, self._backwards, Walker(network, *places, *flows)
+        )
 
     def _thinned(self, x: ArrayLike) -> Vector:
         """Return a unit flow without cycles, arc by arc, that is at most a point of the edges."""
@@ -163,9 +169,8 @@ class Routes(Polytope):
         return action
 
     def _decompose(self, x: Vector) -> Decomposition:
-        flow, acyclic = self._thinned(x), nx.MultiDiGraph()  # type: ignore[var-annotated]
-        for arc in np.flatnonzero(flow).tolist():
-            acyclic.add_edge(int(self._arcs.tails[arc]), int(self._arcs.heads[arc]), arc)
+        flow = self._thinned(x)
+        acyclic: Any = self._graph(np.flatnonzero(flow))
         arcs = [arc for *_, arc in acyclic.edges]
         mixture = Paths(acyclic, 0, self._trip.target).decompose(flow[arcs])
         vertices = np.zeros((len(mixture.weights), self.dim))
@@ -188,6 +193,24 @@ class Routes(Polytope):
             vars(routes).pop(cached, None)
         routes._lay_out(arcs, self._trip, self._nodes)
         return routes
+
+    def _list_actions(self, most: int) -> Matrix | None:
+        graph = self._graph(np.arange(self.flows.dim))
+        paths = list(
+            itertools.islice(nx.all_simple_edge_paths(graph, 0, self._trip.target), most + 1)
+        )
+        edges = (self._arcs.edges[[arc for *_, arc in path]] for path in paths)
+        rows = np.array([np.bincount(each, minlength=self.dim) for each in edges], dtype=np.float64)
+        return rows if len(paths) <= most else None
+
+    def _graph(self, arcs: Indices) -> Graph:
+        """Return some of the arcs as a multigraph, with their numbers as keys."""
+        graph: Any = nx.MultiDiGraph()
+        graph.add_edges_from(
+            (*pair, arc, {})
+            for pair, arc in zip(self._arcs.where(arcs).pairs(), arcs.tolist(), strict=True)
+        )
+        return graph
 
     def _definition(self) -> list[ArrayLike]:
         return [-1, *self._arcs.canonical()]

@@ -1,0 +1,24 @@
+"""The sizes of a set that published constants go by."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polytopes import Polytope
+from polytopes.interface import best_action, relaxation_of
+
+
+class Sizes(NamedTuple):
+    """How many coordinates are usable, d, and how many an action has at least and at most, m."""
+
+    usable: int
+    least: int
+    most: int
+
+
+def sizes_of(polytope: Polytope) -> Sizes:
+    """Ask the oracle. On `Routes` the longest path is NP-hard, so `most` is that of the flows."""
+    usable, relaxation = int(np.count_nonzero(polytope.bounds[1])), relaxation_of(polytope)
+    larger = relaxation.polytope if relaxation else polytope
+    most = min(best_action(larger, -np.ones(larger.dim)).sum(), usable)
+    return Sizes(usable, int(best_action(polytope, np.ones(polytope.dim)).sum()), int(most))

@@ -1,0 +1,1 @@
+"""Methods that are defined only for one arm in each round."""

@@ -1,0 +1,88 @@
+"""What FTRL and mirror descent share: a regularizer, a rate, an estimator and a prediction."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ftrlcvx.learners._regularized import RegularizedLearner
+from ftrlcvx.learners.driving._stepper import SolverFactory
+from ftrlcvx.learners.driving._turn import Turn
+from ftrlcvx.learners.driving._vectors import Check
+from ftrlcvx.learners.ftrl import _probes
+from ftrlcvx.learners.ftrl._estimators import Estimator, feedback_of, importance_weighted
+from ftrlcvx.learners.ftrl._predictions import Prediction, as_predictor, record
+from ftrlcvx.learners.ftrl._rates import LearningRate, RootSchedule
+from ftrlcvx.learners.ftrl._weights import Weighting, as_weighting
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers import ExactSolver
+from polytopes import Polytope
+from polytopes.support import Seed, State, Vector, kernel
+
+
+class ComposedLearner(RegularizedLearner):
+    """Holds the parts, and the sums that they go by. `FTRL` describes the arguments."""
+
+    notes: ClassVar[tuple[str, ...]] = ("baseline",)
+    counters: ClassVar[tuple[str, ...]] = ("counts",)
+
+    def __init__(
+        self,
+        polytope: Polytope,
+        regularizer: Regularizer | None = None,
+        *,
+        solver: SolverFactory = ExactSolver,
+        learning_rate: LearningRate | Sequence[LearningRate | Weighting] | None = None,
+        loss_range: tuple[float, float] = (-1, 1),
+        seed: Seed = None,
+        estimator: Estimator = importance_weighted,
+        prediction: Prediction | None = None,
+        audit: int | None = None,
+    ) -> None:
+        if not callable(estimator):
+            raise TypeError(f"estimator must be a function of a Feedback, not {estimator!r}")
+        super().__init__(
+            polytope, regularizer, solver=solver, loss_range=loss_range, seed=seed, audit=audit
+        )
+        rate = RootSchedule() if learning_rate is None else learning_rate
+        self._rate = as_weighting(rate, polytope, self.regularizer)
+        self._predictor = as_predictor(prediction, polytope, self.loss_range)
+        self._estimator, self._check = estimator, Check(polytope, "the estimate")
+        # Losses are scaled to the paper's width of 2. A shift would change which action is best.
+        self._scale = 2 / (self.loss_range[1] - self.loss_range[0])
+
+    def start(self) -> dict[str, Any]:
+        zeros = np.zeros(self.polytope.dim)
+        statistic = np.zeros((*self._rate.rows, self.polytope.dim))
+        return {
+            "estimate": zeros,
+            "statistic": statistic,
+            "counts": zeros,
+            "totals": zeros,
+            "latest": zeros,
+        }
+
+    def fingerprint(self) -> dict[str, Any]:
+        setting = self.polytope, self.loss_range
+        return {
+            "regularizer": _probes.of_regularizer(self.regularizer),
+            "learning_rate": self._rate.probe(self.loss_range),
+            "estimator": _probes.of_estimator(self._estimator, *setting),
+            "prediction": _probes.of_prediction(
+                getattr(self._predictor, "prediction", None), *setting
+            ),
+        }
+
+    @property
+    def cumulative_estimate(self) -> Vector:
+        """L, the estimated total loss of each coordinate so far, in the user's units."""
+        return self._driver.state.estimate.copy()
+
+    @kernel
+    def _estimate(self, state: State, turn: Turn, losses: Vector) -> Vector:
+        """Return the estimate of a round's losses, and update what rate and prediction go by."""
+        feedback = feedback_of(turn, losses, self._loss_range)
+        estimate = turn.discounted(self._check(self._estimator(feedback), turn.round))
+        self._rate.observe(state.statistic, feedback)
+        record(state, turn, losses)
+        return estimate

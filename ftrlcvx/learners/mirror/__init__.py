@@ -1,0 +1,1 @@
+"""Online mirror descent, and the published methods that are made of it."""
