@@ -93,6 +93,14 @@ def relaxation_of(polytope: Polytope) -> Relaxation | None:
     return polytope._relax()
 
 
+def require_hull(polytope: Polytope, task: str) -> None:
+    """Refuse a set with a relaxation, for a task that needs steps over the hull itself."""
+    if polytope._relax():
+        raise ValueError(
+            f"{task} needs the polytope that steps are taken over: for Routes, pass routes.flows"
+        )
+
+
 def without(polytope: Polytope, closed: Mask) -> Polytope | None:
     """Return the set of the actions that avoid the closed coordinates, or None if it is empty."""
     own = (

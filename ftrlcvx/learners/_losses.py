@@ -82,7 +82,7 @@ def observed_losses(
     """Return a full vector of the chosen coordinates' losses, with 0 at the others."""
     chosen = action.vector.nonzero()[0]
     if hasattr(losses, "keys"):
-        values = _by_label(action, losses, labels)
+        values: Any = _by_label(action, losses, labels)
     else:
         values = _by_position(action, losses, chosen)
     # `tolist` gives None for a masked entry. Whatever is not a plain float gets a closer look.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
-from ftrlcvx.solvers._factors import FactorRoute
+from ftrlcvx.solvers._factors import FactorRoute, RelaxedRoute
 from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._step import Step, Terms
 from ftrlcvx.solvers.described._certify import Candidate, Conditions
@@ -20,7 +20,14 @@ from ftrlcvx.solvers.described.refine._newton import DualNewton
 from ftrlcvx.solvers.described.refine._point import Point
 from ftrlcvx.solvers.oracle._route import VertexRoute
 from polytopes import Decomposition, Polytope
-from polytopes.interface import as_polytope, embedded, factors_of, free_coordinates, per_coordinate
+from polytopes.interface import (
+    as_polytope,
+    embedded,
+    factors_of,
+    free_coordinates,
+    per_coordinate,
+    relaxation_of,
+)
 from polytopes.support import Matrix, Vector
 
 
@@ -49,6 +56,9 @@ class Solver(ABC):
             places = np.split(np.arange(polytope.dim), np.cumsum([part.dim for part in factors]))
             parts = map(self.regularizer._on, places[:-1])
             self._factors = FactorRoute(list(map(self._for_factor, factors, parts)))
+        if larger := relaxation_of(polytope):
+            inner = self._for_factor(larger.polytope, self.regularizer._on(larger.coordinates))
+            self._factors = RelaxedRoute(inner, larger, polytope.dim)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.polytope!r}, {self.regularizer!r})"

@@ -19,7 +19,7 @@ from ftrlcvx.solvers._step import Step
 from ftrlcvx.solvers._tolerances import ROUNDING
 from ftrlcvx.solvers.described._start import ConicModel
 from polytopes import Polytope
-from polytopes.interface import checked_point, embedded
+from polytopes.interface import checked_point, embedded, require_hull
 
 
 class ExactSolver(Solver):
@@ -80,6 +80,7 @@ class ExactSolver(Solver):
             ValueError: If `x` is outside the set.
         """
         cost, weights = self._checked(cost, weights)
+        require_hull(self.polytope, "gap")
         point = checked_point(self.polytope, x)
         if not self.polytope.contains(point):
             raise ValueError("the point is outside the set: it is no mixture of actions")

@@ -1,12 +1,13 @@
-"""Solving a product of sets factor by factor, so that each takes the route that suits it."""
+"""Handing a step to the solvers of other sets: a product's factors, or a relaxation."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ftrlcvx.solvers._solution import Solution
-from polytopes.interface import remember_mixture
+from polytopes.interface import Relaxation, remember_mixture
 from polytopes.support import Matrix, Vector
 
 
@@ -49,3 +50,20 @@ class FactorRoute:
             prefix = f"{number}."
             own = {name: array for name, array in state.items() if name.startswith(prefix)}
             solver._restore({name.removeprefix(prefix): array for name, array in own.items()})
+
+
+class RelaxedRoute(FactorRoute):
+    """One solver for the larger polytope that a set such as `Routes` takes its steps over."""
+
+    def __init__(self, solver: Any, relaxation: Relaxation, dim: int) -> None:
+        super().__init__([solver])
+        self._coordinates, self._dim = relaxation.coordinates, dim
+
+    def solve(self, cost: Vector, weights: Matrix) -> Solution:
+        """Return the solution there. An edge's x is the sum over its directions, and at most 1."""
+        inner = self.solvers[0].solve(cost[self._coordinates], weights[:, self._coordinates])
+        conic = None if inner.conic_x is None else self._summed(inner.conic_x)
+        return replace(inner, x=self._summed(inner.x), conic_x=conic, decomposition=None)
+
+    def _summed(self, x: Vector) -> Vector:
+        return np.minimum(np.bincount(self._coordinates, x, self._dim), 1.0)

@@ -51,9 +51,10 @@ class Stepper:
         self.audit = 0 if audit is None else as_count(audit, "audit", least=1)
         if self.audit and not regularizer.has_derivatives:
             raise ValueError("audit needs exact steps, so the regularizer must give derivatives")
+        self.regularizer, self._factory = regularizer, solver
         if relaxation := relaxation_of(polytope):
-            polytope = relaxation.polytope
-        self.polytope, self.regularizer, self._factory = polytope, regularizer, solver
+            polytope, regularizer = relaxation.polytope, regularizer._on(relaxation.coordinates)
+        self.polytope, self._posed = polytope, regularizer
         self._exact = ExactSolver(polytope, regularizer) if self.audit else None
         self.solver = solver(polytope, regularizer)
         self.x = np.zeros(polytope.dim)
@@ -68,12 +69,12 @@ class Stepper:
             isinstance(self.solver, Solver)
             and stands_for(self.solver, "_state", ["solve"])
             and self.solver.polytope is self.polytope
-            and self.solver.regularizer is self.regularizer
+            and self.solver.regularizer is self._posed
         )
 
     def kernel(self) -> Any:
         """Return the solver's kernel, or None."""
-        return self.solver._kernel() if self.is_exact else None
+        return self.solver._kernel() if self.is_exact and hasattr(self.solver, "_kernel") else None
 
     @callback
     def solve(self, cost: Any, weights: Any, round: int) -> None:
@@ -96,7 +97,7 @@ class Stepper:
     @callback
     def rescue(self, cost: Vector, weights: Matrix) -> None:
         """Take a step that the solver's kernel gave up on."""
-        self._take(self.solver._rescue(*self.solver._checked(cost, weights)))
+        self._take(self.solver._rescue(cost, weights))
 
     @callback
     def certify(self) -> None:

@@ -177,7 +177,7 @@ class _PerTerm(Weighting):
         self._observe(total, feedback, self._rest)
 
     def probe(self, loss_range: tuple[float, float]) -> Vector:
-        rest = self._rest.probe(loss_range) if self._rest else []
+        rest = self._rest.probe(loss_range) if self._rest else np.zeros(0)
         return np.concatenate([self._first.probe(loss_range), rest])
 
     @kernel

@@ -46,7 +46,7 @@ class Flows(Polytope):
 
     def _find_bounds(self) -> tuple[Vector, Vector]:
         on_path, varies = _freedom(self._arcs, self._trip)
-        return 1.0 * (on_path & ~varies), 1.0 * (on_path | varies)
+        return (on_path & ~varies).astype(float), (on_path | varies).astype(float)
 
 
 def used_by_flows(arcs: Arcs, trip: Trip) -> Arcs:

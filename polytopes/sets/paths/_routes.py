@@ -134,11 +134,11 @@ class Routes(Polytope):
 
     def _relax(self) -> Relaxation:
         arcs, size = np.arange(self.flows.dim), self._trip.size
-        (best_arc, *places), (distance, *flows) = np.zeros((5, size), np.int64), np.zeros((3, size))
+        best_arc, status, next_arc, stack, finished = np.zeros((5, size), dtype=np.int64)
+        distance, outflow, inflow = np.zeros((3, size))
         network = PathsKernel(size - 1, self._first, arcs, self._arcs.heads, distance, best_arc)
-        return Relaxation(
-            self.flows, self._arcs.edges, self._backwards, Walker(network, *places, *flows)
-        )
+        walker = Walker(network, status, next_arc, stack, finished, outflow, inflow)
+        return Relaxation(self.flows, self._arcs.edges, self._backwards, walker)
 
     def _thinned(self, x: ArrayLike) -> Vector:
         """Return a unit flow without cycles, arc by arc, that is at most a point of the edges."""
@@ -182,7 +182,7 @@ class Routes(Polytope):
 
     def _find_bounds(self) -> tuple[Vector, Vector]:
         lower, upper = (np.bincount(self._arcs.edges, each, self.dim) for each in self.flows.bounds)
-        return 1.0 * (lower > 0), 1.0 * (upper > 0)
+        return (lower > 0).astype(float), (upper > 0).astype(float)
 
     def _without(self, closed: Mask) -> "Routes | None":
         arcs = used_by_flows(self._arcs.where(~closed[self._arcs.edges]), self._trip)
