@@ -7,7 +7,23 @@ import networkx as nx
 import numpy as np
 
 import polytopes
-from ftrlcvx.learners import FTRL, LBINFV, CombUCB, Exp2, LogBarrierFTRL, Thompson, TsallisINF
+from ftrlcvx.learners import (
+    BROAD,
+    ESCB,
+    FTPL,
+    FTRL,
+    LBINFV,
+    SAO,
+    SAPO,
+    CombUCB,
+    DelayedFTRL,
+    Exp2,
+    EXP3PlusPlus,
+    LogBarrierFTRL,
+    MirrorDescent,
+    Thompson,
+    TsallisINF,
+)
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,7 +34,20 @@ LEADERS = {
     "TsallisINF": TsallisINF,
     "LBINFV": partial(LBINFV, horizon=1000),
 }
-LEARNERS = {**LEADERS, "CombUCB": CombUCB, "Thompson": Thompson}
+RELEASED = {**LEADERS, "CombUCB": CombUCB, "Thompson": Thompson}
+WITH_SOLVER = {
+    **LEADERS,
+    "DelayedFTRL": DelayedFTRL,
+    "MirrorDescent": MirrorDescent,
+    "BROAD": partial(BROAD, horizon=1000, rate=0.3),
+}
+LEARNERS = {**RELEASED, **WITH_SOLVER, "FTPL": FTPL, "ESCB": ESCB}
+# These constants make them drop arms and switch within a short run.
+ARMS = {
+    "EXP3PlusPlus": EXP3PlusPlus,
+    "SAO": partial(SAO, horizon=1000, beta=1.2, width=0.3),
+    "SAPO": partial(SAPO, horizon=1000, width=0.3, plays=1, gap=1, phase=2),
+}
 
 
 def town():
@@ -48,9 +77,9 @@ SETS = {
 
 def build(name, polytope, *, solver=None, **options):
     """Build a learner, giving the solver only to those that take one."""
-    if solver is not None and name in LEADERS:
+    if solver is not None and name in WITH_SOLVER:
         options["solver"] = solver
-    return LEARNERS[name](polytope, **options)
+    return (LEARNERS | ARMS)[name](polytope, **options)
 
 
 def memory(learner):

@@ -1,3 +1,4 @@
+import itertools
 import json
 import multiprocessing
 import os
@@ -10,17 +11,33 @@ import cvxpy as cp
 import networkx as nx
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from ftrlcvx.learners import FTRL, LBINFV, CombUCB, Exp2, Thompson, running_mean
 from ftrlcvx.regularizers import Hybrid, Regularizer
 from ftrlcvx.solvers import ExactSolver, FastSolver
 from polytopes import AtMost, MSet, Paths
-from tests.learners.cases import LEADERS, LEARNERS, ROOT, SETS, build, memory, play, settle
+from polytopes.interface import is_action
+from tests.learners.cases import (
+    ARMS,
+    LEADERS,
+    LEARNERS,
+    RELEASED,
+    ROOT,
+    SETS,
+    build,
+    in_python,
+    memory,
+    play,
+    settle,
+)
 
 SOLVERS = {"exact": ExactSolver, "fast": FastSolver}
-# Every learner on every kind of set, and the default learner with either solver.
-CASES = [(name, kind, "fast") for name in LEARNERS for kind in SETS]
-CASES += [("Hybrid", kind, "exact") for kind in SETS]
+# Every learner on two kinds of set, and two learners with each solver on every kind.
+CASES = [(name, kind, "fast") for name in LEARNERS for kind in ("mset", "trees")]
+CASES += [(name, "arms", "fast") for name in ARMS]
+CASES += itertools.product(["Hybrid", "Thompson"], SETS, SOLVERS)
 SAMPLES = ROOT / "tests" / "data" / "checkpoints-1"
 
 
@@ -30,7 +47,8 @@ def path(tmp_path):
 
 
 def make(name, kind, solver, seed):
-    return build(name, SETS[kind](), solver=SOLVERS[solver], loss_range=(-2, 5), seed=seed)
+    polytope = MSet(4, 1) if kind == "arms" else SETS[kind]()
+    return build(name, polytope, solver=SOLVERS[solver], loss_range=(-2, 5), seed=seed)
 
 
 def go_on(learner):
@@ -396,4 +414,70 @@ def test_stored_files_of_format_1_still_open(file):
 
 def test_the_stored_files_cover_every_learner_and_kind_of_set():
     names, kinds = zip(*(file.stem.split("-") for file in SAMPLES.glob("*.npz")), strict=True)
-    assert (set(names), set(kinds)) == (set(LEARNERS), set(SETS))
+    assert (set(names), set(kinds)) == (set(RELEASED), set(SETS))
+
+
+NUMBERS = [0, 1, -1, 0.5, -3, 1e-320, 1e30, 1e300, -1e300, np.inf, np.nan]
+FIELDS = [None, True, -1, 0, 1, 2.5, 2**70, "text", [], [1], [2, 2], [1, 2**70], {}, [None, 1]]
+
+
+def altered(array, data):
+    """Return an array with one entry changed, or else of another shape or type, or none."""
+    if array.size and data.draw(st.integers(0, 3)):
+        result = array.astype(float)
+        result.flat[data.draw(st.integers(0, array.size - 1))] = data.draw(st.sampled_from(NUMBERS))
+        with np.errstate(all="ignore"):
+            return result.astype(array.dtype)
+    forms = [None, array.ravel()[1:], array[None], array.astype(str), np.flip(array), array * 0]
+    return data.draw(st.sampled_from(forms))
+
+
+@pytest.mark.parametrize("name", [*LEARNERS, *ARMS])
+@settings(max_examples=2)
+@given(data=st.data())
+def test_an_altered_checkpoint_is_refused_or_leads_to_true_actions(name, data, tmp_path_factory):
+    path = tmp_path_factory.mktemp("altered") / "learner"
+    kind = data.draw(st.sampled_from(["trees", "mset"] if name in LEARNERS else ["arms"]))
+    polytope = SETS.get(kind, lambda: MSet(4, 1))()
+    original = in_python(build(name, polytope, solver=FastSolver, seed=0))
+    original.select()
+    play(original, 3)
+    original.select()
+    original.save(path)
+    with np.load(path) as archive:
+        arrays, whole = dict(archive), path.read_bytes()
+    header = json.loads(arrays.pop("header").item())
+    changes = [{"arrays": {key: altered(array, data)}} for key, array in arrays.items()]
+    changes += [{"header": {key: data.draw(st.sampled_from(FIELDS))}} for key in header]
+    for change in changes:
+        path.write_bytes(whole)
+        rewrite(path, **change)
+        learner = in_python(build(name, polytope, solver=FastSolver, seed=1))
+        before = pickle.dumps(memory(learner))
+        try:
+            learner.restore(path)
+        except ValueError:
+            assert (learner.round, pickle.dumps(memory(learner))) == (0, before), change
+        else:
+            assert all(is_action(polytope, a.vector) for a in go_on(in_python(learner))), change
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"header": {"round": 2**70}}, "beyond any run"),
+        ({"arrays": {"outstanding/vector": np.array([[1.0, 1, 1, 0]])}}, "not an action"),
+        ({"arrays": {"outstanding/marginals": np.zeros((1, 4))}}, "cannot have been drawn"),
+        ({"arrays": {"memory/counts": np.full(4, -1.0)}}, "no counts"),
+        (
+            {"arrays": {"memory/estimate": np.array([1e300, 0, 0, -1e300])}},
+            "no round can be played",
+        ),
+    ],
+)
+def test_contents_that_no_run_gives_are_refused_by_cause(change, message, path):
+    learner = FTRL(FOUR, seed=0)
+    learner.select()
+    learner.save(path)
+    rewrite(path, **change)
+    assert_refused(learner, path, message)

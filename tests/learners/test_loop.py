@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -17,8 +18,9 @@ from ftrlcvx.learners import (
     running_mean,
 )
 from ftrlcvx.solvers import FastSolver
-from polytopes import MSet, OutsideError, Polytope, from_oracle
+from polytopes import MSet, OutsideError, Polytope, Routes, from_oracle
 from tests.learners.cases import (
+    ARMS,
     LEARNERS,
     ROOT,
     SETS,
@@ -64,6 +66,21 @@ def test_both_routes_give_the_same_run_bit_for_bit(name, kind):
     settle(plain)
     assert play(compiled, 5) == play(plain, 5)
     assert_same_run(compiled, plain, 20)
+
+
+@pytest.mark.parametrize("name", ARMS)
+def test_a_method_for_arms_gives_the_same_run_in_both_routes(name):
+    compiled, plain = (build(name, MSet(3, 1), seed=3) for _ in range(2))
+    assert assert_same_run(compiled, plain, 900) == 0
+
+
+@pytest.mark.parametrize("name", ["Hybrid", "CombUCB"])
+def test_routes_run_compiled(name):
+    routes = Routes(nx.grid_2d_graph(3, 3), (0, 0), (2, 1))
+    compiled, plain = (
+        build(name, routes, solver=FastSolver, loss_range=(0, 5), seed=3) for _ in range(2)
+    )
+    assert assert_same_run(compiled, plain, 60) == 0
 
 
 def fast(**parts):
