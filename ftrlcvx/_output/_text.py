@@ -1,6 +1,7 @@
 """Plain text: tables, and users' text made safe to show."""
 
 from collections.abc import Sequence
+from unicodedata import category
 
 # A user's exception or label can be of any length.
 LONGEST_TEXT = 500
@@ -19,4 +20,4 @@ def printable(text: str, longest: int = LONGEST_TEXT) -> str:
     """Return one line of bounded length, with control characters spelled out."""
     if len(text) > longest:
         text = f"{text[:longest]}..."
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or category(c) == "Zs" else ascii(c)[1:-1] for c in text)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from ftrlcvx._output._labels import shortened, text_style
 from ftrlcvx.cli._map import Map
 from ftrlcvx.cli._network import describe_links
 from ftrlcvx.cli._output import amount, figure_saved_as, route_text
@@ -36,7 +37,7 @@ def learn_commute(
     """Run the hybrid method under each kind of traffic, print how it did, and save a figure."""
     usable = paths.bounds[1] > 0
     # A closed link's infinite weight must stay out of the sums.
-    weights = np.where(usable, [data[weight] for *_, data in graph.edges(data=True)], 0.0)
+    weights = np.where(usable, [value for *_, value in graph.edges(data=weight, default=0)], 0.0)
     if not weights.any():
         raise ValueError(f"the {weight} of every usable link is 0, so there is nothing to learn")
     best = paths.minimize(weights)
@@ -71,7 +72,8 @@ def learn_commute(
             draw_regret(left, run.rounds, curves, legend="lower right")
             if run.regret.max() > 0:  # Large enough to see it bend; the uniform line runs off.
                 left.set_ylim(0, min(left.get_ylim()[1], 3 * run.regret.max()))
-            left.set(title=f"{traffic.title} (simulated)", ylabel=f"regret ({weight})")
+            left.set_title(f"{traffic.title} (simulated)")
+            left.set_ylabel(f"regret ({shortened(weight)})", **text_style([weight]))
             street_map.draw(right, marginals, best)
     click.echo(f"\nSaved {out}")
 

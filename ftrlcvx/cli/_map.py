@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftrlcvx._output._figures import PALETTE
+from ftrlcvx._output._labels import shortened, text_style
 from ftrlcvx.cli._layout import computed_positions, given_positions
+from ftrlcvx.experiments._plots import add_legend
 from ftrlcvx.experiments.tables._columns import spell
 from polytopes import Paths
 from polytopes.support import Vector
@@ -19,7 +21,8 @@ from polytopes.support.names import Graph
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_NODES_TO_NAME = 30
+# More names than this, or longer ones such as OpenStreetMap's ids, would cover the links.
+_MOST_NODES_TO_NAME, _LONGEST_NAME, _MOST_LETTERS = 30, 12, 90
 # The gap between parallel links, as a fraction of their length.
 _BEND = 0.2
 
@@ -76,8 +79,9 @@ class Map:
         widths = 0.7 + 4 * chances[order]
         lines = add(order, array=chances[order], cmap=blues, clim=(0, 1), linewidth=widths)
         ax.figure.colorbar(lines, ax=ax, shrink=0.8, label="final probability of the link")
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False)
         self._name_nodes(ax)
+        handles, names = ax.get_legend_handles_labels()
+        add_legend(ax, handles, names, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2)
 
         ax.update_datalim(self._segments[self._usable].reshape(-1, 2))
         if len(self._points) <= _MOST_NODES_TO_NAME:
@@ -89,12 +93,21 @@ class Map:
         ax.set_title("What it learned" + (" (schematic layout)" if self._schematic else ""))
 
     def _name_nodes(self, ax: "Axes") -> None:
-        few = len(self._points) <= _MOST_NODES_TO_NAME
-        for node in self._points if few else self._ends:
+        """Name every node if the names fit. Otherwise mark the ends, for the legend to name."""
+        names = {node: shortened(spell(node)) for node in self._points}
+        lengths = list(map(len, names.values()))
+        is_crowded = len(names) > _MOST_NODES_TO_NAME or sum(lengths) > _MOST_LETTERS
+        if is_crowded or max(lengths) > _LONGEST_NAME:
+            for node, word, marker in zip(self._ends, ("from", "to"), "os", strict=True):
+                label = f"{word} {names[node]}"
+                ax.plot(*self._points[node], marker, color=PALETTE[1], ms=9, zorder=5, label=label)
+            return
+        style = text_style(names.values())
+        for node, name in names.items():
             is_end = node in self._ends
             face = PALETTE[1] if is_end else "white"
             ax.annotate(
-                spell(node),
+                name,
                 self._points[node],
                 ha="center",
                 va="center",
@@ -103,4 +116,5 @@ class Map:
                 weight="bold" if is_end else "normal",
                 bbox={"boxstyle": "round,pad=0.2", "facecolor": face, "edgecolor": "none"},
                 zorder=5 + is_end,
+                **style,
             )

@@ -1,6 +1,7 @@
 """From a network file and typed names to a set of paths."""
 
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -16,22 +17,13 @@ _USUAL_WEIGHTS = (
 )
 
 
-def read_network(
-    path: Path,
-    weight: str | None,
-    undirected: bool,
-    columns: tuple[str, str] | None,
-    decimal: str | None,
-) -> Graph:
-    """Read a graph. Of an edge list, the columns beside a named weight are passed over."""
-    attributes = None
+def read_network(path: Path, weight: str | None, **options: Any) -> Graph:
+    """Call `read_graph`. Of an edge list, the columns beside a named weight are passed over."""
     if path.suffix.lower() not in TABLE_SUFFIXES:
-        decimal = None  # It may be meant for a table of losses.
+        options["decimal"] = None  # It may be meant for a table of losses.
     elif weight is not None:
-        attributes = [] if weight == HOPS else [weight]
-    return read_graph(
-        path, columns=columns, undirected=undirected, attributes=attributes, decimal=decimal
-    )
+        options["attributes"] = [] if weight == HOPS else [weight]
+    return read_graph(path, **options)
 
 
 def find_weight(graph: Graph, weight: str | None, default: str | None = None) -> str:

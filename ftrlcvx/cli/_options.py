@@ -36,6 +36,8 @@ learning_options = _together(
     ),
     seed_and_progress,
 )
+# The options of `network_options`, which are arguments of `read_graph`.
+READING = ("undirected", "columns", "decimal", "separator", "nodes")
 network_options = _together(
     click.option("--undirected", is_flag=True, help="Every link leads both ways."),
     click.option(
@@ -49,6 +51,12 @@ network_options = _together(
         type=click.Choice([".", ","]),
         help="The decimal mark of CSV files, where their numbers leave it in doubt.",
     ),
+    click.option(
+        "--separator",
+        metavar="CHARACTER",
+        help="Between the cells of the first file, such as ' ' or '|'.  [default: , or ; or tab]",
+    ),
+    click.option("--nodes", type=INPUT, help="The positions of a TNTP network's nodes."),
 )
 
 

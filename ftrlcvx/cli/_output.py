@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+import warnings
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,7 +56,8 @@ def figure_saved_as(path: Path, width: float, height: float) -> Iterator["Figure
 
 def save_figure(figure: "Figure", path: Path) -> None:
     """Write a figure in the format that its file's name ends in."""
-    with replacing(path) as file:
+    with replacing(path) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # `text_style` has said so once, with advice.
         figure.savefig(file, format=path.suffix[1:].lower())
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -36,6 +36,8 @@ class Table(NamedTuple):
     rewards: bool
     index_columns: Hashable | list[Hashable]
     decimal: str | None
+    separator: str | None
+    header: bool | None
 
     @property
     def quantity(self) -> str:
@@ -47,11 +49,10 @@ class Table(NamedTuple):
         """The factor that turns its values into losses, and back."""
         return -1 if self.rewards else 1
 
-    def read(self, labels: Iterable[Hashable] | None = None, **options: bool) -> pd.DataFrame:
+    def read(self, labels: Iterable[Hashable] | None = None, **options: Any) -> pd.DataFrame:
         """Return its values, as `read_losses` does."""
-        return read_losses(
-            self.path, labels, index=self.index_columns, decimal=self.decimal, **options
-        )
+        options |= {"decimal": self.decimal, "separator": self.separator, "header": self.header}
+        return read_losses(self.path, labels, index=self.index_columns, **options)
 
 
 class Problem(NamedTuple):

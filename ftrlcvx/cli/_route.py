@@ -7,7 +7,7 @@ import click
 
 from ftrlcvx.cli._commute import learn_commute
 from ftrlcvx.cli._network import HOPS, find_paths, find_weight, read_network
-from ftrlcvx.cli._options import INPUT, commute_options, learning_options, network_options
+from ftrlcvx.cli._options import INPUT, READING, commute_options, learning_options, network_options
 from ftrlcvx.cli._output import check_figure
 from ftrlcvx.cli._traffic import TRAFFIC
 
@@ -37,9 +37,6 @@ def route(
     target: str,
     weight: str | None,
     traffic: str,
-    undirected: bool,
-    columns: tuple[str, str] | None,
-    decimal: str | None,
     out: Path,
     **options: Any,
 ) -> None:
@@ -48,8 +45,8 @@ def route(
     NETWORK is a TNTP file, a GraphML file or a CSV edge list. To replay measured times instead,
     use `ftrlcvx run`.
     """
-    check_figure(out, [network])
-    graph = read_network(network, weight, undirected, columns, decimal)
+    check_figure(out, filter(None, [network, options["nodes"]]))
+    graph = read_network(network, weight, **{name: options.pop(name) for name in READING})
     weight = find_weight(graph, weight)
     paths = find_paths(graph, source, target, weight)
     traffics = [kind for name, kind in TRAFFIC.items() if traffic in (name, "both")]

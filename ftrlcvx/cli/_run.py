@@ -46,6 +46,12 @@ LEARNERS: dict[str, type[learners.Learner]] = {
     f"table's {MEAN}.  [default: the attribute named like a time or a length, else {HOPS}]",
 )
 @network_options
+@click.option("--graph-separator", metavar="CHARACTER", help="As --separator, for --graph.")
+@click.option(
+    "--header/--no-header",
+    default=None,
+    help="Whether the table's first row names the columns, even if it holds numbers.",
+)
 @click.option("--rewards", is_flag=True, help="The table holds rewards: more is better.")
 @click.option(
     "--range",
@@ -78,6 +84,8 @@ def run(
     index: tuple[str, ...],
     no_index: bool,
     decimal: str | None,
+    separator: str | None,
+    header: bool | None,
     names: tuple[str, ...],
     out: Path,
     solver: SolverFactory,
@@ -92,7 +100,8 @@ def run(
     """
     if no_index and index:
         raise click.UsageError("give --index or --no-index, not both")
-    table = Table(path, rewards, False if no_index else list(index) or None, decimal)
+    index_columns = False if no_index else list(index) or None
+    table = Table(path, rewards, index_columns, decimal, separator, header)
     problem = _pose(table, **action_set)
     low, high = problem.value_range(value_range)
     rounds = len(problem.values)
@@ -135,6 +144,8 @@ def _pose(
     weight: str | None,
     undirected: bool,
     columns: tuple[str, str] | None,
+    graph_separator: str | None,
+    nodes: Path | None,
 ) -> Problem:
     """Build the one action set that the options ask for."""
     if (source is None) != (target is None):
@@ -147,8 +158,9 @@ def _pose(
         raise click.UsageError("--graph and --undirected go with --from and --to, or --subgraphs")
     if weight and source is None:
         raise click.UsageError("--weight goes with --from and --to")
-    if columns and not graph:
-        raise click.UsageError("--columns goes with --graph")
+    reading = {"--columns": columns, "--graph-separator": graph_separator, "--nodes": nodes}
+    for flag in (flag for flag, value in reading.items() if value and not graph):
+        raise click.UsageError(f"{flag} goes with --graph")
     if choose:
         return _problem.choosing(table, choose)
     if model:
@@ -157,7 +169,9 @@ def _pose(
         return Problem(table, solutions, table.read(solutions.labels), description)
     undirected = undirected or subgraphs is not None
     needed = HOPS if subgraphs or weight == MEAN else weight  # Neither needs an attribute.
-    network = read_network(graph, needed, undirected, columns, table.decimal) if graph else None
+    options: dict[str, Any] = {"columns": columns, "decimal": table.decimal}
+    options |= {"separator": graph_separator, "undirected": undirected, "nodes": nodes}
+    network = read_network(graph, needed, **options) if graph else None
     network, values = _problem.measured_links(table, network, undirected)
     if subgraphs:
         description = f"the {subgraphs.replace('-', ' ')} of {network.number_of_edges():,} links."

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ftrlcvx._output._figures import PALETTE
-from ftrlcvx._output._text import printable
+from ftrlcvx._output._labels import shortened, text_style
 from ftrlcvx.cli._output import figure_saved_as
 from ftrlcvx.experiments import Run
 from ftrlcvx.experiments._plots import draw_regret
@@ -15,7 +15,6 @@ from polytopes import Polytope
 from polytopes.support import Vector
 
 _MOST_COORDINATES = 12
-_LABEL_WIDTH = 30
 
 
 def save_figure(
@@ -35,8 +34,8 @@ def save_figure(
         for rank, share in enumerate(shares):
             rows = np.arange(shown.size) - 0.4 + (rank + 0.5) * height
             right.barh(rows, share[shown], height, color=PALETTE[rank])
-        labels = [printable(spell(polytope.labels[at]), _LABEL_WIDTH) for at in shown]
-        right.set_yticks(range(shown.size), labels)
+        labels = [shortened(spell(polytope.labels[at])) for at in shown]
+        right.set_yticks(range(shown.size), labels, **text_style(labels))
         for label, at in zip(right.get_yticklabels(), shown, strict=True):
             label.set_fontweight("bold" if best[at] else "normal")
         right.invert_yaxis()

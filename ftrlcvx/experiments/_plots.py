@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ftrlcvx._output._figures import PALETTE, new_figure
+from ftrlcvx._output._labels import shortened, text_style
 from ftrlcvx.experiments._regret import confidence_interval
 
 if TYPE_CHECKING:
@@ -34,8 +35,10 @@ def line_style(index: int) -> dict[str, Any]:
 def add_legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], **options: Any) -> None:
     """Add a legend that shows names as typed: `$` starts no formula, and `_` hides no entry."""
     legend = ax.legend(handles, ["name"] * len(handles), frameon=False, **options)
+    names = list(map(shortened, names))
+    style = text_style(names)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=name, parse_math=False, usetex=False)
+        text.set(text=name, **style)
 
 
 def label_axes(ax: Axes, quantity: str) -> None:

@@ -10,11 +10,15 @@ import numpy as np
 
 from ftrlcvx._output._figures import PALETTE
 from ftrlcvx.experiments._plots import add_legend, axes_or_new, draw_regret, label_axes, line_style
-from polytopes.support import Indices, Matrix, Vector, as_flag
+from polytopes.support import Indices, Matrix, Vector, as_count, as_flag
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+# More marginals than this make a tangle, of which only a few leaders can be followed.
+_MOST_LINES, _LEADERS = 20, 4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -65,13 +69,22 @@ class Run:
         return figure
 
     def plot_marginals(
-        self, labels: Sequence[Hashable] | None = None, *, ax: Axes | None = None
+        self,
+        labels: Sequence[Hashable] | None = None,
+        *,
+        top: int | None = None,
+        ax: Axes | None = None,
+        legend: bool = True,
     ) -> Figure:
-        """Plot each coordinate's probability over time, naming the seven that end highest.
+        """Plot the coordinates' probabilities over time, naming those that end highest.
+
+        The others are grey lines or, if they are many, one band from their least to their greatest.
 
         Args:
             labels: The coordinates' names, such as `polytope.labels`. The default numbers them.
+            top: How many to name. The default is seven, or four of more than 20 coordinates.
             ax: The axes to draw on. The default is a new figure.
+            legend: Whether to draw a legend.
         """
         if self.marginals is None:
             raise ValueError(
@@ -81,20 +94,24 @@ class Run:
         names = [str(label) for label in (range(dim) if labels is None else labels)]
         if len(names) != dim:
             raise ValueError(f"labels must name all {dim} coordinates, not {len(names)}")
+        default = len(PALETTE) if dim <= _MOST_LINES else _LEADERS
+        top = default if top is None else as_count(top, "top", least=1)
+        legend = as_flag(legend, "legend")
         figure, ax = axes_or_new(ax)
-        named, others = np.split(np.argsort(-self.marginals[-1], kind="stable"), [len(PALETTE)])
-        # One line broken by NaN: a line for each would take minutes on a large set.
-        ax.plot(
-            np.tile(np.append(self.rounds, np.nan), others.size),
-            np.pad(self.marginals.T[others], [(0, 0), (0, 1)], constant_values=np.nan).ravel(),
-            color="0.75",
-            linewidth=0.7,
-        )
-        lines = [
-            ax.plot(self.rounds, self.marginals[:, coordinate], **line_style(rank))[0]
-            for rank, coordinate in enumerate(named)
+        named, others = np.split(np.argsort(-self.marginals[-1], kind="stable"), [top])
+        rest = self.marginals[:, others]
+        handles: list[Artist] = [
+            ax.plot(self.rounds, self.marginals[:, at], zorder=3, **line_style(rank))[0]
+            for rank, at in enumerate(named)
         ]
+        names = [names[at] for at in named]
+        if others.size and dim > _MOST_LINES:
+            band = ax.fill_between(self.rounds, rest.min(axis=1), rest.max(axis=1), color="0.87")
+            handles, names = [*handles, band], [*names, f"the other {others.size:,}"]
+        elif others.size:
+            ax.plot(self.rounds, rest, color="0.75", linewidth=0.7)
         ax.set(xscale="log", ylim=(-0.02, 1.02))
         label_axes(ax, "probability of being played")
-        add_legend(ax, lines, [names[i] for i in named], loc="upper left", bbox_to_anchor=(1, 1))
+        if legend:
+            add_legend(ax, handles, names, loc="upper left", bbox_to_anchor=(1, 1))
         return figure

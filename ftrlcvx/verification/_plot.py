@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ftrlcvx._output._figures import BLACK, PALETTE, VERMILION, new_figure
+from ftrlcvx._output._labels import text_style
 from ftrlcvx.verification._records import Check
 
 # Errors are clipped to this range: smaller ones are rounding, and a log axis cannot show 0.
@@ -49,7 +50,7 @@ def plot_errors(checks: Sequence[Check], max_error: float, title: str) -> Figure
     axes.set_xlim(-0.2, 3 * max(1, *(check.size for check in checks)))
     axes.set_xlabel("size of the cost (largest absolute value)")
     axes.set_ylabel("largest relative error of a coordinate")
-    axes.set_title(title, parse_math=False, loc="left", pad=12)
+    axes.set_title(title, loc="left", pad=12, **text_style([title]))
     axes.grid(alpha=0.25)
     figure.legend(loc="outside right center", frameon=False)
     return figure

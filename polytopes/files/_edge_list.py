@@ -32,9 +32,10 @@ def read_edge_list(
     undirected: bool,
     attributes: Sequence[str] | None,
     decimal: str | None,
+    separator: str | None,
 ) -> "nx.MultiGraph[Hashable]":
     """Read an edge list. The arguments are those of `read_graph`."""
-    table = read_table(path)
+    table = read_table(path, separator)
     check_size(path, len(table.rows), MAX_EDGES, "edges")
     ends = (table.find(columns[0]), table.find(columns[1])) if columns else _recognise_ends(table)
     if ends[0] == ends[1]:

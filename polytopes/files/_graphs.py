@@ -12,7 +12,7 @@ from polytopes.support import as_flag
 from polytopes.support.names import add_edges
 from polytopes.support.text import TABLE_SUFFIXES
 
-_READERS = {".tntp": read_tntp, ".graphml": read_graphml}
+_SUFFIXES = (".tntp", ".graphml", *TABLE_SUFFIXES)
 
 
 def read_graph(
@@ -22,6 +22,8 @@ def read_graph(
     undirected: bool = False,
     attributes: Sequence[str] | None = None,
     decimal: str | None = None,
+    separator: str | None = None,
+    nodes: str | PathLike[str] | None = None,
 ) -> "nx.Graph[Hashable]":
     """Read a networkx graph from TNTP, GraphML or a CSV edge list, as the file's suffix says.
 
@@ -35,6 +37,10 @@ def read_graph(
         undirected: Whether every edge of the file leads both ways.
         attributes: The columns of an edge list to keep on the edges; by default, all.
         decimal: An edge list's decimal mark, "." or ",", where its numbers leave that in doubt.
+        separator: What stands between an edge list's cells: one character, or " " for any run of
+            spaces and tabs. A comma, a semicolon or a tab is recognised.
+        nodes: The file with the positions of a TNTP network's nodes. By default, `NAME_node.tntp`
+            or `NAME_nodes.tntp` is read if it lies beside `NAME_net.tntp`.
 
     Examples:
         >>> import pathlib, tempfile
@@ -51,19 +57,24 @@ def read_graph(
         raise TypeError(f"columns must be two names, such as ('from', 'to'), not {columns!r}")
     if isinstance(attributes, str):
         raise TypeError(f"attributes must be a list of names, such as [{attributes!r}]")
+    if suffix not in _SUFFIXES:
+        raise ValueError(f"{path}: a graph file's name must end in one of {', '.join(_SUFFIXES)}")
+    if nodes is not None and suffix != ".tntp":
+        raise ValueError(f"{path} is not a TNTP network, so it takes no file of nodes")
     graph: nx.MultiGraph[Hashable]
     if suffix in TABLE_SUFFIXES:
         # Imported here so that `import polytopes` does not wait for pandas.
         from polytopes.files._edge_list import read_edge_list
 
-        graph = read_edge_list(path, columns, undirected, attributes, decimal)
-    elif suffix not in _READERS:
-        suffixes = ", ".join([*_READERS, *TABLE_SUFFIXES])
-        raise ValueError(f"{path}: the name of a graph file must end in one of {suffixes}")
-    elif any(option is not None for option in (columns, attributes, decimal)):
-        raise ValueError(f"{path} is not an edge list: it has no columns or decimal mark to name")
+        graph = read_edge_list(path, columns, undirected, attributes, decimal, separator)
+    elif any(option is not None for option in (columns, attributes, decimal, separator)):
+        raise ValueError(
+            f"{path} is not an edge list: it has no columns, separator or decimal mark to name"
+        )
+    elif suffix == ".tntp":
+        graph = read_tntp(path, None if nodes is None else Path(nodes))
     else:
-        graph = _READERS[suffix](path)
+        graph = read_graphml(path, undirected)
     if undirected and graph.is_directed():
         graph = _both_ways(graph)
     if any(len(parallel) > 1 for _, row in graph.adjacency() for parallel in row.values()):

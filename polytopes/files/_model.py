@@ -1,7 +1,12 @@
 """Sets read from MPS and LP files."""
 
+import gzip
 import os
 import re
+import tempfile
+import warnings
+import zlib
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +16,14 @@ from scipy import sparse
 
 from polytopes.core._description import Description
 from polytopes.core._tolerances import TIME_LIMIT
+from polytopes.files._mps import MpsFile
 from polytopes.programs._constraints import ConstrainedSet
 from polytopes.programs._program import Program
 from polytopes.support import as_flag, frozen
 from polytopes.support.text import MAX_BYTES, check_size
+
+# Characters read at a time, so that a packed file is refused soon after it passes the limit.
+_CHUNK = 2**20
 
 
 class Model(ConstrainedSet):
@@ -56,14 +65,13 @@ def read_model(
     The labels are the variables' names, and the model's own costs are kept as `objective`.
 
     Args:
-        path: A file whose name ends in .mps or .lp.
+        path: A file whose name ends in .mps or .lp, or in either and .gz.
         integral: Promises that the model's relaxation is that hull already, which is much faster
             to solve over. Variables may then be continuous in [0, 1].
         time_limit: The seconds that one oracle call may take before it raises OracleError.
     """
     file = Path(path)
-    with file.open("rb") as opened:
-        check_size(file, os.fstat(opened.fileno()).st_size, MAX_BYTES, "bytes")
+    check_size(file, file.stat().st_size, MAX_BYTES, "bytes")
     try:
         return Model(_read(file), integral, time_limit)
     except ValueError as error:
@@ -71,18 +79,57 @@ def read_model(
 
 
 def _read(file: Path) -> Any:
-    if file.suffix.lower() not in (".mps", ".lp"):
-        raise ValueError("the name of a model file must end in .mps or .lp")
+    """Return the model as HiGHS holds it."""
+    is_packed = file.suffix.lower() == ".gz"
+    suffix = Path(file.stem if is_packed else file).suffix.lower()
+    if suffix not in (".mps", ".lp"):
+        raise ValueError("the name of a model file must end in .mps or .lp, with or without .gz")
+    text = _text(file, is_packed)
+    if suffix == ".lp":
+        return _parse(text, file, suffix)
+    mps = MpsFile(text)
+    try:
+        model = _parse(mps.text, file, suffix)
+    except ValueError as error:
+        raise ValueError(mps.restore_names(str(error))) from None
+    mps.check(model)
+    model.sense_ = highspy.ObjSense(mps.sense)
+    model.col_names_ = list(map(mps.restore_names, model.col_names_))
+    model.row_names_ = list(map(mps.restore_names, model.row_names_))
+    return model
+
+
+def _text(file: Path, is_packed: bool) -> str:
+    try:
+        # A comment may be in any encoding, so bytes that are not UTF-8 are passed on as they are.
+        opener = gzip.open if is_packed else open
+        with opener(file, "rt", encoding="utf-8-sig", errors="surrogateescape") as opened:
+            text = "".join(islice(iter(lambda: opened.read(_CHUNK), ""), MAX_BYTES // _CHUNK + 1))
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"it cannot be unpacked: {error}") from None
+    if len(text) > MAX_BYTES:
+        raise ValueError(f"unpacked, it passes the limit of {MAX_BYTES:,} bytes")
+    if "\0" in text:
+        raise ValueError("it holds NUL characters, so it is not plain text. Save it as UTF-8")
+    return text
+
+
+def _parse(text: str, file: Path, suffix: str) -> Any:
     highs = highspy.Highs()
     highs.setOptionValue("log_to_console", False)
     log: list[str] = []
     highs.cbLogging.subscribe(lambda event: log.append(" ".join(event.message.split())))
-    status = highs.readModel(str(file))
+    with tempfile.TemporaryDirectory() as folder:  # HiGHS reads only files.
+        copy = Path(folder, f"model{suffix}")
+        copy.write_text(text, encoding="utf-8", errors="surrogateescape")
+        status = highs.readModel(str(copy))
     # HiGHS ignores entries that it cannot place, and only warns. That would be another set.
     faults = [line for line in log if re.match("ERROR|WARNING.*[Ii]gnor", line)]
     if status == highspy.HighsStatus.kError or faults:
         cause = faults[0].partition(": ")[2] if faults else "HiGHS cannot read it"
-        raise ValueError(f"it is not a well-formed model: {cause}")
+        raise ValueError(f"it is not a well-formed model: {cause.replace(str(copy), file.name)}")
+    if highs.getHessianNumNz():
+        warnings.warn(f"{file}: `objective` leaves out the file's quadratic terms", stacklevel=4)
     highs.ensureColwise()
     model = highs.getLp()
     if model.num_col_ == 0:

@@ -3,6 +3,7 @@
 import math
 import re
 import statistics
+import warnings
 from collections.abc import Hashable
 from pathlib import Path
 
@@ -31,8 +32,8 @@ _SEPARATOR = re.compile(r" *\t *| +")
 _METADATA = re.compile(r"<([^>]*)>(.*)")
 
 
-def read_tntp(path: Path) -> "nx.MultiDiGraph[Hashable]":
-    """Read a `_net.tntp` file, and the positions in the `_node.tntp` file beside it."""
+def read_tntp(path: Path, positions: Path | None) -> "nx.MultiDiGraph[Hashable]":
+    """Read a `_net.tntp` file, and a file of positions: by default, the `_node.tntp` beside it."""
     metadata, names, rows = _sections(path)
     expected = _whole_metadata(path, metadata, "NUMBER OF LINKS")
     if not rows:
@@ -52,10 +53,28 @@ def read_tntp(path: Path) -> "nx.MultiDiGraph[Hashable]":
     first_through = _whole_metadata(path, metadata, "FIRST THRU NODE") or 0
     if first_through > 1:
         graph.add_nodes_from((node for node in nodes if node < first_through), through=False)
-    sibling = path.with_name(re.sub(r"(?i)_net(?=\.tntp$)", "_node", path.name))
-    if sibling != path and sibling.is_file():
-        nx.set_node_attributes(graph, _positions(sibling))
+    if positions := positions or _node_file(path):
+        points = _positions(positions)
+        if not points.keys() & graph.nodes:
+            warnings.warn(f"{positions} places none of the nodes of {path}", stacklevel=3)
+        nx.set_node_attributes(graph, points)
     return graph
+
+
+def _node_file(path: Path) -> Path | None:
+    """Return NAME_node.tntp, or else NAME_nodes.tntp, in any letter case, for NAME_net.tntp."""
+    name = re.sub(r"(?i)_net(work)?$", "", path.stem)
+    usual = path.with_stem(f"{name}_node")
+    if usual.is_file():
+        return usual
+    wanted = [f"{name}_{word}.tntp".lower() for word in ("node", "nodes")]
+    found = sorted(each for each in path.parent.glob("*") if each.name.lower() in wanted)
+    if len(found) > 1:
+        raise ValueError(
+            f"{path}: the nodes' positions may be in {found[0].name} or {found[1].name}. "
+            "Name the file (nodes=, --nodes)"
+        )
+    return found[0] if found else None
 
 
 def _sections(path: Path) -> tuple[dict[str, str], list[str], dict[int, str]]:
@@ -129,10 +148,10 @@ def _positions(path: Path) -> dict[Hashable, dict[str, float]]:
     positions: dict[Hashable, dict[str, float]] = {}
     for number, line in enumerate(read_text(path).split("\n"), 1):
         fields = line.partition(";")[0].split()
-        if not fields or not fields[0].isdecimal():
+        if not fields or not fields[0][0].isdecimal():  # A header or a comment.
             continue
         point = [float(text) for text in fields[1:3] if NUMBER.fullmatch(text)]
-        if len(point) < 2 or not all(map(math.isfinite, point)):
+        if not fields[0].isdecimal() or len(point) < 2 or not all(map(math.isfinite, point)):
             raise ValueError(f"{path}, line {number}: expected a node, its x and its y")
         positions[int(fields[0])] = {"x": point[0], "y": point[1]}
     return positions

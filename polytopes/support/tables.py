@@ -21,6 +21,8 @@ from polytopes.support.text import MAX_CELLS, NUMBER, check_size, read_text
 
 # In order of preference: commas also occur inside numbers, and semicolons inside text.
 _SEPARATORS = "\t;,"
+# These also occur inside names, so they are never assumed.
+_OTHER_SEPARATORS = {"|": "bars", " ": "spaces"}
 # The separator and the header are found from this many rows that are not blank.
 _SAMPLE_ROWS = 50
 # 1,250 and 1.250 are each a fraction in one country and a whole number in another.
@@ -112,15 +114,26 @@ class Table:
         return customary if marks <= {customary} else None
 
 
-def read_table(path: Path) -> Table:
-    """Read a CSV file, leaving out titles above the header, blank rows and blank columns."""
+def read_table(path: Path, separator: str | None = None, *, has_header: bool = True) -> Table:
+    """Read a CSV file, leaving out titles above the header, blank rows and blank columns.
+
+    Args:
+        path: The file.
+        separator: One character, " " for any run of spaces and tabs, or None to recognise it.
+        has_header: If False, the first row holds values, and the columns are numbered from 0.
+    """
+    if separator is not None and not re.fullmatch(r'[^\w"\r\n.+-]', str(separator)):
+        raise ValueError(f"separator must be one character, such as ' ' or '|', not {separator!r}")
     text = read_text(path)
+    if separator == " ":  # Padding is no cell, and nor is the mark that numpy puts before a header.
+        lines = (line.strip().replace("\t", " ") for line in text.split("\n"))
+        text = "\n".join(_COMMENT_MARK.sub("", line) for line in lines)
     try:
-        separator, above, width = _layout(text)
+        separator, above, width = _layout(text, separator or _SEPARATORS)
         check_size(path, width * text.count("\n"), MAX_CELLS, "cells")
         frame = pd.read_csv(
             # The parser takes no spaces after a closing quote.
-            io.BytesIO(re.sub(f'" +(?=[{separator}\n]|$)', '"', text).encode()),
+            io.BytesIO(re.sub(f'" +(?=[{re.escape(separator)}\n]|$)', '"', text).encode()),
             sep=separator,
             header=None,
             skiprows=above,
@@ -138,7 +151,7 @@ def read_table(path: Path) -> Table:
     cells = np.vectorize(str.strip, otypes=[object])(np.where(absent, "", frame.to_numpy()))
     filled = cells != ""
     rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
-    if len(rows) < 2:
+    if len(rows) < 1 + has_header:
         raise ValueError(f"{path} needs a header and at least one row of values")
     # Which of its cells a short row lacks cannot be told, so the others may have shifted.
     short = rows[absent[rows, columns[-1]]]
@@ -150,21 +163,30 @@ def read_table(path: Path) -> Table:
             f"it has {count} of the header's {columns[-1] + 1} cells"
         )
     cells = cells[np.ix_(rows, columns)]
+    for mark, word in _OTHER_SEPARATORS.items():
+        if len(columns) == 1 and all(mark in cell for cell in cells[-_SAMPLE_ROWS:, 0]):
+            raise ValueError(
+                f"{path} has only one column, {cells[0, 0]!r}. If {word} separate its cells, say "
+                f"so (separator={mark!r}, --separator {mark!r}; for --graph, --graph-separator)"
+            )
+    if not has_header:
+        numbers = list(map(str, range(len(columns))))
+        return Table(path, separator, above, numbers, above + rows + 1, cells)
     names = cells[0].tolist()
     if not any(name.startswith("#") for name in names[1:]):
         names[0] = _COMMENT_MARK.sub("", names[0])
     return Table(path, separator, above + 1, names, above + rows[1:] + 1, cells[1:])
 
 
-def _layout(text: str) -> tuple[str, int, int]:
+def _layout(text: str, separators: str) -> tuple[str, int, int]:
     """Return the separator, the number of rows above the header, and the header's width."""
-    samples = {separator: _sample(text, separator) for separator in _SEPARATORS}
+    samples = {separator: _sample(text, separator) for separator in separators}
 
     def regularity(separator: str) -> int:
         widths = Counter(len(row) for row in samples[separator].values() if len(row) > 1)
         return max(widths.values(), default=0)
 
-    separator = max(_SEPARATORS, key=regularity)
+    separator = max(separators, key=regularity)
     sample = samples[separator]
     if not sample:
         return separator, 0, 0

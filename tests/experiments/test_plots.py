@@ -1,8 +1,11 @@
 import io
+from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 
+from ftrlcvx._output import _labels
 from ftrlcvx._output._figures import new_figure
 from ftrlcvx.experiments import Run
 from ftrlcvx.experiments._plots import draw_regret, line_style
@@ -69,3 +72,43 @@ def test_the_marginals_that_end_highest_are_named():
 def test_marginals_that_were_not_recorded_cannot_be_plotted():
     with pytest.raises(ValueError, match="diagnostics=True"):
         run_with().plot_marginals()
+
+
+def test_of_many_marginals_only_the_leaders_are_lines():
+    run = run_with(marginals=np.tile(np.arange(80) / 100, (3, 1)))
+    figure = run.plot_marginals()
+    assert legend_of(figure) == ["79", "78", "77", "76", "the other 76"]
+    assert len(figure.axes[0].lines) == 4
+    assert set(figure.axes[0].collections[0].get_paths()[0].vertices[:, 1]) == {0, 0.75}
+    assert legend_of(run.plot_marginals(top=1)) == ["79", "the other 79"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("fonts", ["path", "none"])
+def test_control_characters_leave_an_svg_well_formed(fonts):
+    figure = run_with(marginals=np.zeros((3, 3))).plot_marginals(["a\x00", "b\x1b\n", "c\ud800"])
+    with matplotlib.rc_context({"svg.fonttype": fonts}):
+        figure.savefig(file := io.BytesIO(), format="svg")
+    ElementTree.fromstring(file.getvalue())
+    assert legend_of(figure) == [r"a\x00", r"b\x1b\n", r"c\ud800"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_long_labels_keep_both_ends_and_leave_room_for_the_axes():
+    labels = [f"north {'road ' * 200}{number}" for number in (1, 2)]
+    figure = run_with(marginals=np.zeros((3, 2))).plot_marginals(labels)
+    assert [(name[:5], name[-1]) for name in legend_of(figure)] == [("north", "1"), ("north", "2")]
+    assert figure.axes[0].get_position().width > 0.45
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_letter_that_the_default_font_lacks_comes_from_another():
+    figure = run_with(marginals=np.zeros((3, 1))).plot_marginals(["\N{SCRIPT SMALL G}"])
+    figure.savefig(io.BytesIO())  # matplotlib would warn of a missing glyph.
+    assert len(figure.axes[0].get_legend().get_texts()[0].get_fontfamily()) == 2
+
+
+def test_letters_that_no_font_has_come_with_advice(monkeypatch):
+    monkeypatch.setattr(_labels, "_installed", lambda: ["DejaVu Serif"])
+    with pytest.warns(UserWarning, match="no installed font has '京東'.*Noto Sans CJK"):
+        run_with(marginals=np.zeros((3, 1))).plot_marginals(["東京"])

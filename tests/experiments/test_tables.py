@@ -1,4 +1,5 @@
 from io import StringIO
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -336,3 +337,32 @@ def test_what_numpy_writes_has_no_comment_mark_in_its_names(read, tmp_path):
     assert read_losses(tmp_path / "t.csv").to_dict("list") == {"a": [1], "b": [2]}
     assert list(read("# of trips,b\n1,2\n").columns) == ["# of trips", "b"]
     assert read("# trips,b\n1,2\n", ["# trips"]).to_dict("list") == {"# trips": [1]}
+
+
+def test_numbers_in_the_first_row_are_names_or_losses_as_the_user_says():
+    path = Path(__file__).parents[1] / "data/cases/sensor_ids.csv"
+    with pytest.raises(ValueError, match=r"header=True, --header.*header=False, --no-header"):
+        read_losses(path)
+    named = read_losses(path, header=True)
+    assert list(named.columns) == ["700412", "700388", "700951"]
+    assert named.to_numpy().tolist() == [[61.5, 58, 64.25], [60, 55.5, 63], [59.5, 57, 62.5]]
+    assert read_losses(path, header=False).iloc[0].tolist() == [700412, 700388, 700951]
+
+
+@pytest.mark.parametrize("header", ["", "a b"])
+def test_what_numpy_saves_by_default_is_read(tmp_path, header):
+    losses = [[0, 1], [0.25, -3], [2, 0.5]]
+    np.savetxt(tmp_path / "a.txt", losses, header=header)
+    with pytest.raises(ValueError, match="If spaces separate"):
+        read_losses(tmp_path / "a.txt")
+    options = {"separator": " ", "header": bool(header)}
+    assert read_losses(tmp_path / "a.txt", ["a", "b"], **options).to_numpy().tolist() == losses
+    with pytest.raises(ValueError, match=r"no column for 'c'|each of the 3"):
+        read_losses(tmp_path / "a.txt", ["a", "b", "c"], **options)
+
+
+@pytest.mark.parametrize("name", ["(0, 7)", "(0,7)", "(np.int64(0), np.int64(7))", "0-7"])
+@pytest.mark.parametrize("label", [(0, 7), tuple(np.array([0, 7])), tuple(np.int32([7, 0]))])
+def test_numpy_integers_name_the_same_edge_as_plain_ones(name, label):
+    frame = pd.DataFrame({"(1, 7)": [1.0], name: [2.0]})
+    assert read_losses(frame, [label], undirected=True).to_numpy().tolist() == [[2]]

@@ -1,5 +1,6 @@
 """Which column of a loss table is which coordinate."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
@@ -18,12 +19,13 @@ def match_labels(
     exact: defaultdict[str, list[int]] = defaultdict(list)
     folded: defaultdict[str, list[int]] = defaultdict(list)
     for position, name in enumerate(names):
-        exact[spell(name)].append(position)
-        folded[fold(spell(name))].append(position)
+        exact[_plain(spell(name))].append(position)
+        folded[fold(_plain(spell(name)))].append(position)
     taken: dict[int, Hashable] = {}
     missing = []
     for label in labels:
-        for forms in _spellings(label, undirected):
+        for spellings in _spellings(label, undirected):
+            forms = set(map(_plain, spellings))
             found = {at for form in forms for at in exact.get(form, ())}
             found = found or {at for form in forms for at in folded.get(fold(form), ())}
             if found:
@@ -52,6 +54,13 @@ def match_labels(
         others = listing(name for at, name in enumerate(names) if at not in taken)
         raise ValueError(f"{owner} has no column for {listing(missing)}. Other columns: {others}")
     return list(taken)
+
+
+def _plain(name: str) -> str:
+    """Write the text of a tuple in one way: `(np.int64(0),7)` becomes `(0, 7)`."""
+    if not name.startswith("("):
+        return name
+    return re.sub(r", ?", ", ", re.sub(r"\bnp\.\w+\(('[^']*'|[^()]*)\)", r"\1", name))
 
 
 def _spellings(label: Hashable, undirected: bool) -> list[set[str]]:

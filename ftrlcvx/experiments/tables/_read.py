@@ -23,6 +23,8 @@ def read_losses(
     index: Hashable | list[Hashable] = None,
     undirected: bool = False,
     decimal: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
 ) -> pd.DataFrame:
     """Read a table of losses, with one row per round and one column per coordinate.
 
@@ -37,6 +39,10 @@ def read_losses(
             column of dates or words, and a column that may be either is refused.
         undirected: Whether the column `7-0` may stand for the edge `(0, 7)`.
         decimal: A file's decimal mark, where its numbers leave that in doubt.
+        separator: What stands between a file's cells: one character, or " " for any run of spaces
+            and tabs. A comma, a semicolon or a tab is recognised.
+        header: Whether a file's first row names the columns. By default it must, and one of
+            numbers is refused. Without a header, columns follow `labels` or are numbered from 0.
 
     Returns:
         A new frame of finite floats. Its columns follow `labels`, and its rows the source.
@@ -48,13 +54,18 @@ def read_losses(
         [[1.0, 3.0], [2.0, 4.0]]
     """
     undirected = as_flag(undirected, "undirected")
+    header = None if header is None else as_flag(header, "header")
     if isinstance(labels, str):
         raise TypeError(f"labels must be a list with one label per coordinate, not {labels!r}")
     if isinstance(source, pd.DataFrame):
+        if separator is not None or header is False:
+            raise ValueError("separator= and header=False are for files, and this is a frame")
         table, frame, owner = None, source, "the loss table"
     elif isinstance(source, str | PathLike):
-        table, owner = read_table(Path(source)), str(source)
-        _check_first_row(table)
+        owner = str(source)
+        table = read_table(Path(source), separator, has_header=header is not False)
+        if header is not False:
+            _check_first_row(table)
         frame = pd.DataFrame(table.cells, columns=table.names, dtype=object)
     else:
         raise TypeError(f"losses must be a CSV file or a frame, not {type(source).__name__}")
@@ -67,8 +78,16 @@ def read_losses(
         indices = index_columns(frame, index, owner, None)
         labels = [name for position, name in enumerate(names) if position not in indices]
         if table is not None:
-            _check_header(table, indices)
+            _check_header(table, indices, is_stated=header is not None)
         columns = match_labels(names, labels, owner, undirected=False)
+    elif header is False:
+        labels, indices = list(labels), index_columns(frame, index, owner, None)
+        columns = [position for position in range(len(names)) if position not in indices]
+        if len(columns) != len(labels):
+            raise ValueError(
+                f"{owner} has no header, so it needs one column for each of the {len(labels)} "
+                f"coordinates, in order, but it has {len(columns)}"
+            )
     else:
         labels = list(labels)
         columns = match_labels(names, labels, owner, undirected=undirected)
@@ -121,7 +140,7 @@ def _check_rounds(frame: pd.DataFrame, indices: list[int], table: Table | None, 
             )
 
 
-def _check_header(table: Table, indices: list[int]) -> None:
+def _check_header(table: Table, indices: list[int], *, is_stated: bool) -> None:
     """Refuse a first row that cannot be trusted to give the labels."""
     where = f"{table.path}, row {table.header_row}"
     names = [name for position, name in enumerate(table.names) if position not in indices]
@@ -131,10 +150,10 @@ def _check_header(table: Table, indices: list[int]) -> None:
     # A heading such as "date" shows that the numbers beside it are names, as a date would not.
     headed = any(not any(map(str.isdigit, table.names[position])) for position in indices)
     whole = all(map(str.isdecimal, names))
-    if all(map(is_number, names)) and names not in counting and not (headed and whole):
+    if all(map(is_number, names)) and not (is_stated or names in counting or (headed and whole)):
         raise ValueError(
-            f"{where} holds numbers where the header should be. Add a row that names the "
-            "columns or, if these are their names, a first column called 'round'"
+            f"{where} holds numbers where the header should be. Say that they name the columns "
+            "(header=True, --header), or that the file has no header (header=False, --no-header)"
         )
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from polytopes.files._graphs import read_graph
 
+A_TO_B = '<edge source="a" target="b"/>'
+
 
 def document(body, default="", edges="directed"):
     return f"""<?xml version="1.0" encoding="utf-8"?>
@@ -47,7 +49,12 @@ def test_opposite_edges_stay_apart_when_read_as_undirected(file):
         (document('<node id="a"><graph><edge source="b" target="c"/></graph></node>'), "flat"),
         (document('<edge source="a"/>'), "one <edge> has no target"),
         (document('<edge source="a" target="b"><data key="w">1,5</data></edge>'), "'1,5'"),
-        (document('<edge source="a" target="b" directed="false"/>'), "directed=false"),
+        (document(A_TO_B + '<edge source="b" target="c" directed="false"/>'), "directed=false"),
+        (document(A_TO_B + '<edge source="b" target="c" directed="0"/>'), "from 'b' to 'c'"),
+        (document(A_TO_B + '<edge source="b" target="c" directed="no"/>'), "'no' does not say"),
+        (document(A_TO_B, edges="mixed"), "'mixed' does not say"),
+        (document('<node id="a"><graph><node id="b"/></graph></node>'), "2 nodes, of which only 1"),
+        (document('<edge source="1" target="1.0"/>'), "2 nodes, of which only 1"),
         (document("")[:-20], "cannot be read as GraphML"),
         ("<html/>", "cannot be read as GraphML"),
     ],
