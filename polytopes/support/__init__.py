@@ -14,7 +14,7 @@ from polytopes.support._arrays import (
     as_vector,
     frozen,
 )
-from polytopes.support._kernels._binding import bound
+from polytopes.support._kernels._binding import bound, linked
 from polytopes.support._kernels._marks import (
     KernelError,
     State,

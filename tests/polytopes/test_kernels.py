@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from polytopes import KernelError, kernel
-from polytopes.support import State, bound, callback, read_only, stands_for
+from polytopes.support import State, bound, callback, linked, read_only, stands_for
 
 SCALE = 2.0
 
@@ -141,6 +141,21 @@ def test_a_failure_names_its_line(part, offset, text):
     line = part.__code__.co_firstlineno + offset
     with pytest.raises(KernelError, match=rf"(?s)^{part.__name__} .*py, line {line}:.*{text}"):
         bound(Machine(part))(np.ones(3))
+
+
+@kernel
+def add_one(values, at):
+    values[at] += 1
+    return values[at] > 1
+
+
+def test_a_linked_kernel_is_called_by_address_and_may_raise():
+    values = np.zeros(2)
+    call = linked(add_one, values, 1)
+    assert (bound(call)(), call(), values.tolist()) == (0, 1, [0, 2])
+    with pytest.raises(IndexError):
+        bound(linked(add_one, values, 2))()
+    assert "not marked" in bound(linked(Machine(abs), values)).obstacle
 
 
 def test_a_declaration_lapses_below_an_override():

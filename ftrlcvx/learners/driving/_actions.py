@@ -14,7 +14,7 @@ from polytopes.interface import (
     per_coordinate,
     relaxation_of,
 )
-from polytopes.support import Indices, Vector, callback, kernel
+from polytopes.support import Indices, Vector, callback, kernel, linked
 
 
 class PlainActions:
@@ -34,10 +34,6 @@ class PlainActions:
         action = np.zeros(self._dim)
         self._write_draw(x, action)
         return action
-
-    @kernel
-    def sample_unchecked(self, x: Vector) -> Vector:
-        return self.sample(x)
 
     @callback
     def note(self, x: Any, marginals: Vector, point: Vector) -> None:
@@ -62,45 +58,48 @@ class PlainActions:
 
 
 @kernel
-class CompiledOracle(NamedTuple):
-    """Calls the kernel's oracle. Bad input goes on to `plain`, which names the fault.
+class CompiledActions(NamedTuple):
+    """Calls the set's kernel. What that lacks, and bad input, goes on to `plain`.
 
-    Costs must lie above `floor`.
+    Attributes:
+        best: Writes the best action for `values` into `chosen`, and returns its size, or -1.
+        draw: The same for a draw whose mean is `values`.
+        admits: Whether `values` is known to be a point of the set.
+        floor: The bound that costs must lie above.
     """
 
-    oracle: Any
+    best: Any
+    draw: Any
+    admits: Any
     floor: float
+    values: Vector
     chosen: Indices
     plain: PlainActions
 
     def minimize(self, cost: Vector) -> Vector:
-        if not is_within(cost, len(self.chosen), self.floor, np.inf):
-            return self.plain.minimize(cost)
-        return as_vector(self.chosen, self.oracle.minimize(cost, self.chosen))
+        if is_within(cost, len(self.values), self.floor, np.inf):
+            copy(self.values, cost)
+            count = self.best()
+            if count >= 0:
+                return as_vector(self.chosen, count)
+        return self.plain.minimize(cost)
+
+    def sample(self, x: Vector) -> Vector:
+        if len(x) == len(self.values):
+            copy(self.values, x)
+            if self.admits():
+                return as_vector(self.chosen, self.draw())
+        return self.plain.sample(x)
+
+    def note(self, x: Vector, marginals: Vector, point: Vector) -> None:
+        if len(point):
+            self.plain.note(x, marginals, point)
+        else:
+            copy(marginals, x)
 
     def require_action(self, vector: Vector) -> None:
         if not equal(vector, self.minimize(1.0 - (2.0 if self.floor < -1 else 1.0) * vector)):
             self.plain.require_action(vector)
-
-
-@kernel
-class CompiledDraw(NamedTuple):
-    """Calls the kernel's draw. A point outside the rows goes on to `plain`, which names the row."""
-
-    sampler: Any
-    rows: Any
-    rng: np.random.Generator
-    chosen: Indices
-    plain: PlainActions
-
-    def sample(self, x: Vector) -> Vector:
-        return self.sample_unchecked(x) if self.rows.admit(x) else self.plain.sample(x)
-
-    def note(self, x: Vector, marginals: Vector, point: Vector) -> None:
-        copy(marginals, x)
-
-    def sample_unchecked(self, x: Vector) -> Vector:
-        return as_vector(self.chosen, self.sampler.sample(x, self.rng, self.chosen))
 
 
 @kernel
@@ -112,12 +111,43 @@ def as_vector(chosen: Indices, count: int) -> Vector:
     return action
 
 
-def compiled_actions(polytope: Polytope, rng: np.random.Generator) -> tuple[Any, Any]:
-    """Return the oracle and the draw for compiled rounds. What the set lacks calls Python."""
-    plain, chosen = PlainActions(polytope, rng), np.empty(polytope.dim, dtype=np.int64)
+def compiled_actions(polytope: Polytope, rng: np.random.Generator) -> CompiledActions:
+    """Return the oracle and the draw for compiled rounds."""
+    values, chosen = np.zeros(polytope.dim), np.empty(polytope.dim, dtype=np.int64)
     offered, hull = kernel_of(polytope), hull_of(polytope)
+    best = linked(_answer, -1) if offered is None else linked(_best, offered, values, chosen)
+    admits = linked(_answer, 0)
+    if hull is not None and hasattr(offered, "sample"):
+        admits = linked(_admits, hull.kernel(*polytope.bounds), values)
     floor = BELOW_ZERO if relaxation_of(polytope) else -np.inf
-    oracle = plain if offered is None else CompiledOracle(offered, floor, chosen, plain)
-    if hull is None or not hasattr(offered, "sample"):
-        return oracle, plain
-    return oracle, CompiledDraw(offered, hull.kernel(*polytope.bounds), rng, chosen, plain)
+    draw = linked_draw(offered, values, rng, chosen)
+    return CompiledActions(best, draw, admits, floor, values, chosen, PlainActions(polytope, rng))
+
+
+def linked_draw(offered: Any, x: Vector, rng: np.random.Generator, chosen: Indices) -> linked:
+    """Return a kernel's draw from what x holds at the time. It answers -1 if there is none."""
+    return (
+        linked(_draw, offered, x, rng, chosen)
+        if hasattr(offered, "sample")
+        else linked(_answer, -1)
+    )
+
+
+@kernel
+def _best(offered: Any, cost: Vector, chosen: Indices) -> int:
+    return offered.minimize(cost, chosen)
+
+
+@kernel
+def _draw(offered: Any, x: Vector, rng: np.random.Generator, chosen: Indices) -> int:
+    return offered.sample(x, rng, chosen)
+
+
+@kernel
+def _admits(rows: Any, x: Vector) -> bool:
+    return rows.admit(x)
+
+
+@kernel
+def _answer(value: int) -> int:
+    return value

@@ -225,8 +225,7 @@ class Driver:
             self._plain._replace(seen=self._one_row[0].copy()).learn()
 
     def _plain_turn(self, polytope: Polytope, stepper: Stepper | None) -> Turn:
-        actions = PlainActions(polytope, self.rng)
-        return Turn(polytope, self._shared, (actions, actions), stepper)
+        return Turn(polytope, self._shared, PlainActions(polytope, self.rng), stepper)
 
     def _restricted_turn(self, closed: Mask) -> Turn:
         """Return a turn on the actions that avoid these coordinates."""
@@ -257,7 +256,7 @@ class Driver:
             return f"the oracle of {polytope!r} is not marked @kernel"
         actions = compiled_actions(polytope, self.rng)
         flags = self._single, self._plain.in_python
-        steps = stepper and stepper.compiled(actions[1], self.rng, *flags)
+        steps = stepper and stepper.compiled(self.rng, *flags)
         loop = self._plain._replace(turn=Turn(polytope, self._shared, actions, steps))
         run = bound(_run, loop)
         return run.obstacle or run

@@ -7,7 +7,7 @@ import numpy as np
 from ftrlcvx.learners.driving._vectors import copy, fill, spread
 from polytopes import Polytope
 from polytopes.interface import per_coordinate, relaxation_of
-from polytopes.support import Indices, Matrix, State, Vector, callback, compiled_as, kernel
+from polytopes.support import Indices, Matrix, State, Vector, callback, compiled_as, kernel, linked
 
 
 class LiftedStepper(NamedTuple):
@@ -15,14 +15,14 @@ class LiftedStepper(NamedTuple):
 
     Attributes:
         x: The last answer. Where two coordinates of the relaxation count towards one, their sum.
-        thinned: Scratch: the part of the inner answer that is a mixture of actions.
+        walk: Lowers `thinned` to a mixture of actions, draws into `chosen`, and returns the size.
     """
 
     inner: Any
     owner: Polytope
     coordinates: Indices
     directions: Indices
-    walker: Any
+    walk: Any
     x: Vector
     thinned: Vector
     chosen: Indices
@@ -49,11 +49,11 @@ class LiftedStepper(NamedTuple):
     @kernel
     def sample(self, sampler: Any, rng: np.random.Generator, notes: State) -> Vector:
         copy(self.thinned, self.inner.x)
-        self.walker.thin(self.thinned)
+        count = self.walk()
         self.project(self.thinned, notes.marginals)
         copy(notes.x, self.x)
         action = np.zeros(len(self.x))
-        for k in range(self.walker.sample(self.thinned, rng, self.chosen)):
+        for k in range(count):
             action[self.coordinates[self.chosen[k]]] = 1.0
         return action
 
@@ -88,12 +88,17 @@ class LiftedStepper(NamedTuple):
         self.lift(values)
 
 
-def lifted(stepper: Any, polytope: Polytope) -> Any:
+@kernel
+def _walk(walker: Any, thinned: Vector, rng: np.random.Generator, chosen: Indices) -> int:
+    walker.thin(thinned)
+    return walker.sample(thinned, rng, chosen)
+
+
+def lifted(stepper: Any, polytope: Polytope, rng: np.random.Generator) -> Any:
     """Return a stepper by the set's coordinates, given one for its relaxation if it has that."""
     if stepper is None or (relaxation := relaxation_of(polytope)) is None:
         return stepper
     inner, coordinates, directions, walker = relaxation
-    scratch = np.zeros(inner.dim), np.zeros(inner.dim, dtype=np.int64)
-    return LiftedStepper(
-        stepper, polytope, coordinates, directions, walker, np.zeros(polytope.dim), *scratch
-    )
+    thinned, chosen = np.zeros(inner.dim), np.zeros(inner.dim, dtype=np.int64)
+    walk, x = linked(_walk, walker, thinned, rng, chosen), np.zeros(polytope.dim)
+    return LiftedStepper(stepper, polytope, coordinates, directions, walk, x, thinned, chosen)

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ftrlcvx.learners.driving._actions import as_vector
+from ftrlcvx.learners.driving._actions import as_vector, linked_draw
 from ftrlcvx.learners.driving._vectors import BELOW_ZERO, is_within, spread
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers import ExactSolver, SolverError
 from ftrlcvx.solvers._accuracy import ACCURACY, relative_error
 from ftrlcvx.solvers._base import Solver
 from polytopes import Decomposition, Polytope
-from polytopes.interface import per_coordinate, relaxation_of
+from polytopes.interface import kernel_of, per_coordinate, relaxation_of
 from polytopes.support import (
     Indices,
     Mask,
@@ -25,6 +25,7 @@ from polytopes.support import (
     bound,
     callback,
     kernel,
+    linked,
     stands_for,
 )
 
@@ -99,21 +100,17 @@ class Stepper:
         """Take a step that the solver's kernel gave up on."""
         self._take(self.solver._rescue(cost, weights))
 
-    @callback
-    def certify(self) -> None:
-        """Hold the kernel's answer to the certificate, which compiles only if this is called."""
-        certificate, cost, weights = self._certificate
-        if not certificate() < np.inf:
-            self.rescue(cost, weights)
-
-    def compiled(self, sampler: Any, rng: np.random.Generator, *flags: Any) -> "CompiledStepper":
+    def compiled(self, rng: np.random.Generator, *flags: Any) -> "CompiledStepper":
         """Return the form for compiled rounds, given that the solver has a kernel."""
         solver, dim = self.kernel(), self.polytope.dim
-        if hasattr(solver, "sample"):
-            sampler = _MixtureDraw(solver, rng, np.empty(dim, dtype=np.int64))
-        step = np.zeros(dim), np.ones((len(self.regularizer.terms), dim))
-        self._certificate = bound(_certify, solver), *step
-        return CompiledStepper(solver, self, sampler, self.x, *step, *flags)
+        cost, weights = np.zeros(dim), np.ones((len(self.regularizer.terms), dim))
+        chosen = np.empty(dim, dtype=np.int64)
+        if hasattr(solver, "sample"):  # It finds x as a mixture.
+            draw = linked(_draw_mixture, solver, rng, chosen)
+        else:
+            draw = linked_draw(kernel_of(self.polytope), self.x, rng, chosen)
+        calls = linked(_solve, solver, cost, weights, self.x), linked(_certify, solver), draw
+        return CompiledStepper(*calls, self, self.x, cost, weights, chosen, *flags)
 
     def for_set(self, polytope: Polytope) -> "Stepper":
         """Return a stepper like this one, for another set."""
@@ -148,7 +145,9 @@ class Stepper:
         if (solver := self.kernel()) is None:
             return None
         x, warm = np.empty(cost.size), self.warm_state()
-        accepted = bound(_solve_uncertified, solver)(*self.solver._checked(cost, weights), x)
+        accepted = bound(
+            linked(_solve, solver, *map(np.array, self.solver._checked(cost, weights)), x)
+        )()
         self.rewind(warm)
         return x if accepted else None
 
@@ -165,13 +164,18 @@ class Stepper:
 
 
 @kernel
-def _solve_uncertified(solver: Any, cost: Vector, weights: Matrix, x: Vector) -> bool:
+def _solve(solver: Any, cost: Vector, weights: Matrix, x: Vector) -> bool:
     return solver.solve(cost, weights, x)
 
 
 @kernel
-def _certify(solver: Any) -> float:
-    return solver.certify()
+def _certify(solver: Any) -> bool:
+    return solver.certify() < np.inf
+
+
+@kernel
+def _draw_mixture(solver: Any, rng: np.random.Generator, chosen: Indices) -> int:
+    return solver.sample(rng, chosen)
 
 
 @kernel
@@ -179,17 +183,21 @@ class CompiledStepper(NamedTuple):
     """Takes steps with the solver's kernel. Audits, bad input and hard steps go to `plain`.
 
     Attributes:
-        draw: Draws an action whose mean is the answer.
+        step: Solves for `cost` and `weights`, and says whether it has written x.
+        certificate: Says whether that x passes.
+        draw: Writes an action whose mean is x into `chosen`, and returns its size, or -1.
         certifies: One flag: whether each answer must pass the certificate.
         in_python: One number: the last round that needed `plain`.
     """
 
-    solver: Any
-    plain: Stepper
+    step: Any
+    certificate: Any
     draw: Any
+    plain: Stepper
     x: Vector
     cost: Vector
     weights: Matrix
+    chosen: Indices
     certifies: Mask
     in_python: Indices
 
@@ -198,15 +206,14 @@ class CompiledStepper(NamedTuple):
         if audited or not self.pose(cost, weights):
             self.in_python[0] = round
             self.plain.solve(cost, weights, round)
-        elif not self.solver.solve(self.cost, self.weights, self.x):
+        elif not self.step() or (self.certifies[0] and not self.certificate()):
             self.in_python[0] = round
             self.plain.rescue(self.cost, self.weights)
-        elif self.certifies[0]:
-            self.plain.certify()
 
     def sample(self, sampler: Any, rng: np.random.Generator, notes: State) -> Vector:
         notes.marginals = self.x
-        return self.draw.sample_unchecked(self.x)
+        count = self.draw()
+        return as_vector(self.chosen, count) if count >= 0 else sampler.plain.sample(self.x)
 
     def pose(self, cost: Vector, weights: Any) -> bool:
         """Write the step as the kernel takes it, and say whether it is well formed."""
@@ -226,15 +233,3 @@ class CompiledStepper(NamedTuple):
         for i in range(dim):
             self.cost[i] = cost[i] / divisor
         return valid and is_within(self.cost, dim, -np.inf, np.inf)
-
-
-@kernel
-class _MixtureDraw(NamedTuple):
-    """Draws from the mixture that the solver found its answer as."""
-
-    solver: Any
-    rng: np.random.Generator
-    chosen: Indices
-
-    def sample_unchecked(self, x: Vector) -> Vector:
-        return as_vector(self.chosen, self.solver.sample(self.rng, self.chosen))

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ftrlcvx.learners.driving._actions import PlainActions
 from ftrlcvx.learners.driving._lifted import lifted
 from ftrlcvx.learners.driving._vectors import Check, copy, equal, fill
 from polytopes import Polytope
@@ -54,20 +53,16 @@ class Turn:
         notes: The vectors that `Learner.notes` names. `choose` fills them in for `learn`.
     """
 
-    def __init__(
-        self, polytope: Polytope, shared: Shared, actions: tuple[Any, Any], stepper: Any
-    ) -> None:
+    def __init__(self, polytope: Polytope, shared: Shared, actions: Any, stepper: Any) -> None:
         self.notes, self.rng, self._waiting = shared.notes, shared.rng, shared.waiting
         self.low, self.high = map(read_only, shared.limits)
         self.usable = frozen(polytope.bounds[1] > 0)
         self.closed = frozen(shared.usable & ~self.usable)
         self.nonnegative = relaxation_of(polytope) is not None
-        (self._oracle, self._sampler), self._stepper = actions, lifted(stepper, polytope)
+        self._actions, self._stepper = actions, lifted(stepper, polytope, self.rng)
         self._lifted = self._stepper if self.nonnegative else None
         # The ends towards which `discounted` shrinks an estimate, if it does.
         self._floor = self.low if self.nonnegative else None
-        # A method with a solver seldom makes up an action, so that check is not worth compiling.
-        self._judge = self._oracle if stepper is None else PlainActions(polytope, self.rng)
         self._check = Check(polytope, "the action")
         # The last actions that the set itself gave, which therefore need no check.
         self._known = State({"best": np.zeros(polytope.dim), "drawn": np.zeros(polytope.dim)})
@@ -115,7 +110,7 @@ class Turn:
     @kernel
     def minimize(self, cost: Vector) -> Vector:
         """Return an action of least cost."""
-        self._known.best = action = self._oracle.minimize(cost)
+        self._known.best = action = self._actions.minimize(cost)
         return action
 
     @kernel
@@ -160,7 +155,7 @@ class Turn:
         fill(self.notes.marginals, np.nan)
         fill(self.notes.x, np.nan)
         if not equal(self.notes.vector, self._known.best):
-            self._judge.require_action(self.notes.vector)
+            self._actions.require_action(self.notes.vector)
 
     @compiled_as(lambda self: read_only(self._stepper.x))
     def _hand_out(self) -> Vector:
@@ -172,9 +167,9 @@ class Turn:
         """A solver's own answer is known to be in the set, and may come with its mixture."""
         if stepper is not None:  # noqa: SIM102 (numba drops this branch for None)
             if self._is_answer(x, stepper):
-                return stepper.sample(self._sampler, self.rng, self.notes)
-        action = self._sampler.sample(x)
-        self._sampler.note(x, self.notes.marginals, self.notes.x)
+                return stepper.sample(self._actions, self.rng, self.notes)
+        action = self._actions.sample(x)
+        self._actions.note(x, self.notes.marginals, self.notes.x)
         return action
 
     @compiled_as(lambda self, x, stepper: x is read_only(stepper.x))

@@ -2,13 +2,16 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from polytopes.support._kernels._digest import digest
 from polytopes.support._kernels._layout import Packing, UnmarkedError
-from polytopes.support._kernels._marks import KernelError
+from polytopes.support._kernels._marks import KernelError, call_at, callback, compiled_as, kernel
 
 _entries: dict[tuple[str, tuple[Any, ...]], Any] = {}
 _read: Any = None  # Each compiled copy of `_entry` has its own.
@@ -56,13 +59,68 @@ class bound:
 
         if numba.config.DISABLE_JIT:
             return lambda rest: self._values[0](*self._values[1:], *rest)
-        layout, kinds = self._packing.layout, tuple(map(numba.typeof, rest))
-        if (layout.key, kinds) not in _entries:
-            _entries[layout.key, kinds] = _compiled_entry(layout, kinds)
-            _entries[layout.key, kinds].disable_compile(False)
-        return functools.partial(_entries[layout.key, kinds], self._packing.address)
+        entry = _entry_for(self._packing.layout, tuple(map(numba.typeof, rest)))
+        return functools.partial(entry, self._packing.address)
 
 
+class linked:
+    """A kernel function with all its arguments, which compiled code calls by its address.
+
+    It returns a whole number. It is compiled apart from its callers, when one first calls it. So
+    it is compiled once for all of them, and a caller once for whatever it is linked to.
+    """
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._target = bound(_as_integer, function, *arguments)
+        self._addresses = np.zeros(2, dtype=np.int64)  # Of the machine code, and of its arguments.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return linked, self._target._values[1:]
+
+    def _call_compiled(self) -> int:
+        if not self._addresses[0]:
+            self._link()
+        return call_at(self._addresses[0], self._addresses[1])
+
+    @compiled_as(_call_compiled)
+    def __call__(self) -> int:
+        return _as_integer(*self._target._values[1:])
+
+    def _require_marked(self) -> None:
+        _ = self._target._packing
+
+    @callback
+    def _link(self) -> None:
+        (code,) = _entry_for(self._target._packing.layout, ()).overloads.values()
+        address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+        self._addresses[:] = address, self._target._packing.address
+
+
+@kernel
+def _as_integer(function: Callable[..., Any], *arguments: Any) -> int:
+    return np.int64(function(*arguments))  # type: ignore[return-value]
+
+
+def _entry_for(layout: Any, kinds: tuple[Any, ...]) -> Any:
+    if (layout.key, kinds) not in _entries:
+        _entries[layout.key, kinds] = _compiled_entry(layout, kinds)
+        _entries[layout.key, kinds].disable_compile(False)
+    return _entries[layout.key, kinds]
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Compiling makes so many small objects that Python's collector would slow it down."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def _compiled_entry(layout: Any, kinds: tuple[Any, ...]) -> Any:
     import numba
     from numba.core.errors import NumbaError

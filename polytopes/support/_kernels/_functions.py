@@ -19,7 +19,7 @@ from numba.core.typing import fold_arguments
 from numba.extending import intrinsic, models, overload_attribute, register_model, typeof_impl
 
 from polytopes.support._kernels._digest import Reach, digest, names_in
-from polytopes.support._kernels._marks import Mark, mark_of, read_only
+from polytopes.support._kernels._marks import Mark, call_at, mark_of, read_only
 
 # Division by zero gives inf or NaN, as in numpy. No fastmath: compiled and plain runs must agree.
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -45,7 +45,7 @@ class Code(types.Callable, types.Opaque):  # type: ignore[misc]
             dict(kws),
             lambda index, parameter, kind: types.unliteral(kind),
             lambda index, parameter, default: types.Omitted(default),
-            lambda index, parameter, rest: types.StarArgTuple(rest),
+            lambda index, parameter, rest: types.StarArgTuple(tuple(rest)),
         )
         sig = _subroutine(self, kinds).replace(pysig=parameters)
         return sig if self.owner is None else sig.as_method()
@@ -120,8 +120,8 @@ def renamed(function: FunctionType, name: str, **extras: Any) -> FunctionType:
 
 
 def _stand_in(value: Any) -> Any:
-    if value is read_only:
-        return _read_only_view
+    if value is read_only or value is call_at:
+        return _read_only_view if value is read_only else _call_at
     return (
         _as_tuple(value) if isinstance(value, type) and dataclasses.is_dataclass(value) else value
     )
@@ -133,6 +133,22 @@ def _read_only_view(typing: Any, array: Any) -> Any:
         return impl_ret_borrowed(context, builder, sig.return_type, args[0])
 
     return array.copy(readonly=True)(array), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _call_at(typing: Any, code: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        kinds, convention = (types.int64, types.Tuple(())), context.call_conv
+        pointer = builder.inttoptr(
+            args[0], convention.get_function_type(types.int64, kinds).as_pointer()
+        )
+        values = args[1], context.make_tuple(builder, kinds[1], ())
+        status, result = convention.call_function(builder, pointer, types.int64, kinds, values)
+        with builder.if_then(status.is_error, likely=False):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return types.int64(code, arguments), emit
 
 
 @functools.cache

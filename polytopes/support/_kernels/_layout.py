@@ -89,6 +89,10 @@ class Packing:
 
     def _object(self, value: Any) -> tuple[Layout, list[int]]:
         self._open.add(id(value))
+        if check := getattr(
+            type(value), "_require_marked", None
+        ):  # It calls code that is not packed here.
+            check(value)
         members: dict[str, tuple[Layout, list[int]] | None] = {}
         for name, member in sorted(self._members(value).items()):
             mark = mark_of(member) if member is getattr(type(value), name, None) else None

@@ -63,6 +63,11 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return frozen(array.copy())
 
 
+def call_at(code: int, arguments: int) -> int:
+    """In compiled code alone: call the machine code at an address, with the address of its data."""
+    raise NotImplementedError
+
+
 def stands_for(part: object, declaration: str, methods: Iterable[str]) -> bool:
     """Say whether what a part declares still covers these methods.
 
