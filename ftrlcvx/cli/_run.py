@@ -28,6 +28,14 @@ LEARNERS: dict[str, type[learners.Learner]] = {
     "log-barrier": learners.LogBarrierFTRL,
     "combucb": learners.CombUCB,
     "thompson": learners.Thompson,
+    "mirror-descent": learners.MirrorDescent,
+    "delayed-ftrl": learners.DelayedFTRL,
+    "broad": learners.BROAD,
+    "ftpl": learners.FTPL,
+    "escb": learners.ESCB,
+    "exp3++": learners.EXP3PlusPlus,
+    "sao": learners.SAO,
+    "sapo": learners.SAPO,
 }
 
 
@@ -100,7 +108,7 @@ def run(
     """
     if no_index and index:
         raise click.UsageError("give --index or --no-index, not both")
-    index_columns = False if no_index else list(index) or None
+    index_columns: Any = False if no_index else list(index) or None
     table = Table(path, rewards, index_columns, decimal, separator, header)
     problem = _pose(table, **action_set)
     low, high = problem.value_range(value_range)
@@ -183,8 +191,8 @@ def _learner(
     name: str, problem: Problem, solver: SolverFactory, **options: Any
 ) -> learners.Learner:
     kind = LEARNERS[name]
-    if issubclass(kind, learners.FTRL):
+    if issubclass(kind, learners.RegularizedLearner):
         options["solver"] = solver
-    if kind is learners.LBINFV:
+    if kind in (learners.LBINFV, learners.BROAD, learners.SAO, learners.SAPO):
         options["horizon"] = max(2, len(problem.values))
     return kind(problem.polytope, **options)

@@ -33,7 +33,7 @@ def save_figure(
         height = 0.8 / len(runs)
         for rank, share in enumerate(shares):
             rows = np.arange(shown.size) - 0.4 + (rank + 0.5) * height
-            right.barh(rows, share[shown], height, color=PALETTE[rank])
+            right.barh(rows, share[shown], height, color=PALETTE[rank % len(PALETTE)])
         labels = [shortened(spell(polytope.labels[at])) for at in shown]
         right.set_yticks(range(shown.size), labels, **text_style(labels))
         for label, at in zip(right.get_yticklabels(), shown, strict=True):

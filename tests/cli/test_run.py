@@ -16,6 +16,7 @@ LINKS = {"t.csv": "s-t,s-a,a-t,s-b,b-t,a-b\n" + "9,1,5,5,1,1\n" * 2}
 DETOUR = {"t.csv": "s-t,s-a,a-b,b-t,b-a\n9,1,1,1,1\n"}
 MODEL = "Minimize\n obj: a\nSubject To\n two: a + b + c + d = 2\n one: a + c <= 1\n"
 MODEL += "Binaries\n a b c d\nEnd\n"
+FOR_ARMS = ("exp3++", "sao", "sapo")
 
 
 def best(text):
@@ -73,14 +74,15 @@ def test_a_better_path_that_cycles_dropped_is_named_and_can_be_kept(command):
     ("flag", "quantity", "target"), [("", "loss", 9), ("--rewards", "reward", 36)]
 )
 def test_the_rounds_file_agrees_with_the_table_and_the_summary(command, flag, quantity, target):
-    learners = " ".join(f"--learner {name}" for name in _run.LEARNERS)
+    names = [name for name in _run.LEARNERS if name not in FOR_ARMS]
+    learners = " ".join(f"--learner {name}" for name in names)
     result = command(f"run t.csv --choose 2 {flag} {learners} --out new/folder", ARMS)
     summary = Path("new/folder/summary.txt").read_text()
     assert result.stdout.startswith(summary)
     assert Path("new/folder/regret.png").read_bytes().startswith(b"\x89PNG")
     table = pd.read_csv("t.csv", index_col="date")
     rounds = pd.read_csv("new/folder/rounds.csv")
-    assert list(rounds["learner"].unique()) == list(_run.LEARNERS)
+    assert list(rounds["learner"].unique()) == names
     for name, rows in rounds.groupby("learner"):
         assert list(rows["index"]) == ["Mon", "Tue", "Wed"]
         for _, row in rows.iterrows():
@@ -93,11 +95,18 @@ def test_the_rounds_file_agrees_with_the_table_and_the_summary(command, flag, qu
             rf"^{name} +{total} +{(total - target) * (-1 if flag else 1)}$", summary, re.M
         )
         chances = rows.filter(like="probability[").to_numpy()
-        if name in ("combucb", "thompson"):
+        if name in ("combucb", "thompson", "ftpl", "escb"):
             assert np.isnan(chances).all()
         else:
             assert chances[0] == pytest.approx([0.5] * 4)
             assert chances.sum(axis=1) == pytest.approx([2] * 3)
+
+
+@pytest.mark.parametrize("name", FOR_ARMS)
+def test_a_learner_for_arms_plays_one_column_and_refuses_more(command, refusal, name):
+    command(f"run t.csv --choose 1 --learner {name}", ARMS)
+    assert pd.read_csv("replay/rounds.csv")["action"].isin(list("abcd")).tolist() == [True] * 3
+    assert "only for one arm in each round" in refusal(f"run t.csv --choose 2 --learner {name}")
 
 
 @pytest.mark.parametrize(("flag", "favourite"), [("", "low"), ("--rewards", "high")])
