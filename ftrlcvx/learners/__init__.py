@@ -9,6 +9,8 @@ from ftrlcvx.learners.arms._sapo import SAPO
 from ftrlcvx.learners.baselines._combucb import CombUCB
 from ftrlcvx.learners.baselines._escb import ESCB
 from ftrlcvx.learners.baselines._ftpl import FTPL
+from ftrlcvx.learners.baselines._gaussian_thompson import GaussianThompson
+from ftrlcvx.learners.baselines._greedy import Greedy
 from ftrlcvx.learners.baselines._thompson import Thompson
 from ftrlcvx.learners.driving._turn import Turn
 from ftrlcvx.learners.ftrl._delayed import DelayedFTRL
@@ -17,6 +19,7 @@ from ftrlcvx.learners.ftrl._ftrl import FTRL
 from ftrlcvx.learners.ftrl._named import LBINFV, Exp2, LogBarrierFTRL, TsallisINF
 from ftrlcvx.learners.ftrl._predictions import History, running_mean
 from ftrlcvx.learners.ftrl._rates import AdaptiveRate
+from ftrlcvx.learners.ftrl._scale_free import ScaleFreeFTRL
 from ftrlcvx.learners.mirror._broad import BROAD
 from ftrlcvx.learners.mirror._mirror_descent import MirrorDescent
 from polytopes.support import State
@@ -36,11 +39,14 @@ __all__ = [
     "EXP3PlusPlus",
     "Exp2",
     "Feedback",
+    "GaussianThompson",
+    "Greedy",
     "History",
     "Learner",
     "LogBarrierFTRL",
     "MirrorDescent",
     "RegularizedLearner",
+    "ScaleFreeFTRL",
     "State",
     "Thompson",
     "TsallisINF",

@@ -19,8 +19,11 @@ from ftrlcvx.learners import (
     DelayedFTRL,
     Exp2,
     EXP3PlusPlus,
+    GaussianThompson,
+    Greedy,
     LogBarrierFTRL,
     MirrorDescent,
+    ScaleFreeFTRL,
     Thompson,
     TsallisINF,
 )
@@ -40,8 +43,16 @@ WITH_SOLVER = {
     "DelayedFTRL": DelayedFTRL,
     "MirrorDescent": MirrorDescent,
     "BROAD": partial(BROAD, horizon=1000, rate=0.3),
+    "ScaleFreeFTRL": partial(ScaleFreeFTRL, loss_range=(-1, 1)),
 }
-LEARNERS = {**RELEASED, **WITH_SOLVER, "FTPL": FTPL, "ESCB": ESCB}
+LEARNERS = {
+    **RELEASED,
+    **WITH_SOLVER,
+    "FTPL": FTPL,
+    "ESCB": ESCB,
+    "Greedy": partial(Greedy, loss_range=(-1, 1)),
+    "GaussianThompson": partial(GaussianThompson, loss_range=(-1, 1)),
+}
 # These constants make them drop arms and switch within a short run.
 ARMS = {
     "EXP3PlusPlus": EXP3PlusPlus,

@@ -97,6 +97,18 @@ def count(flags: Mask) -> int:
     return int(np.count_nonzero(flags))
 
 
+def _dot(one: Vector, other: Vector) -> float:
+    total = 0.0
+    for i in range(len(one)):
+        total += one[i] * other[i]
+    return total
+
+
+@compiled_as(_dot)
+def dot(one: Vector, other: Vector) -> float:
+    return float(one @ other)
+
+
 class Check:
     """Turns what a user's part returns into a finite vector, or says what is wrong with it."""
 

@@ -1,0 +1,158 @@
+"""`ScaleFreeFTRL` and its baselines on commutes, latencies and subsets.
+
+Run as `python -m benchmarks.real_problems`. The problems are those of ../shared/scenarios.py, and
+are skipped if it is absent. docs/scale-free.md holds the tables that it prints.
+"""
+
+import argparse
+import importlib.util
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import ftrlcvx
+import polytopes
+from benchmarks.common import print_table
+
+SCENARIOS = Path(__file__).parents[2] / "shared" / "scenarios.py"
+MOST_EXCESS = {"iid": 1.0, "phased": 3.3, "trap": 1.0, "overlay": 30}
+MOST_REGRET = {"paper": 450, "paper-phased": 450, "clicks": 900, "quiet": 60}
+
+ScaleFree = partial(ftrlcvx.ScaleFreeFTRL, solver=ftrlcvx.FastSolver)
+Hybrid = partial(ftrlcvx.FTRL, solver=ftrlcvx.FastSolver)
+LEARNERS = {
+    "ScaleFreeFTRL": ScaleFree,
+    "FTRL": Hybrid,
+    "Greedy": ftrlcvx.Greedy,
+    "GaussianThompson": ftrlcvx.GaussianThompson,
+}
+
+
+class Recorded(ftrlcvx.experiments.Environment, ftrlcvx.experiments.Stream):
+    """One run of a problem's losses, with the means that regret goes by."""
+
+    def __init__(self, problem):
+        self.problem, self.round = problem, 0
+
+    def start(self, rng, labels=None):
+        return self
+
+    def draw(self, count):
+        rows = slice(self.round, self.round + count)
+        self.round += count
+        return self.problem.losses[rows], self.problem.means[rows]
+
+
+def load_scenarios():
+    spec = importlib.util.spec_from_file_location("scenarios", SCENARIOS)
+    sys.modules["scenarios"] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def total_loss(make, actions, problem, seed):
+    options = {"loss_range": (problem.low, problem.high), "prior": problem.prior}
+    if make is Hybrid:  # It needs one finite range, and is given the tightest that holds.
+        played = problem.losses[:, actions.bounds[1] > 0]
+        given = problem.high is not None
+        options = {"loss_range": options["loss_range"] if given else (played.min(), played.max())}
+    learner = make(actions, seed=seed, **options)
+    return ftrlcvx.simulate(learner, Recorded(problem), len(problem.losses)).loss
+
+
+def on_network(problem, stretch, seeds, learners):
+    """Return each learner's per cent above the best route, as a mean over the seeds."""
+    ends = problem.source, problem.target
+    routes = polytopes.Routes(problem.graph, *ends, weight="weight", stretch=stretch)
+    return [
+        np.mean([problem.excess(total_loss(make, routes, problem, seed)) for seed in seeds])
+        for make in learners.values()
+    ]
+
+
+def on_subsets(problem, seed, learners):
+    actions = polytopes.MSet(problem.losses.shape[1], problem.choose)
+    return [total_loss(make, actions, problem, seed) - problem.best for make in learners.values()]
+
+
+def report(title, results, targets, learners, digits):
+    """Print the mean of each case's rows, and return the cases that miss their target."""
+    means = {name: np.mean(rows, axis=0) for name, rows in results.items()}
+    print_table(
+        [title, *learners, "target"],
+        [(n, *(f"{mean:,.{digits}f}" for mean in means[n]), targets[n]) for n in means],
+    )
+    return [name for name in means if not means[name][0] <= targets[name]]
+
+
+def networks(scenarios, first, seeds, learners):
+    trips = [(network, trip) for network in scenarios.NETWORKS for trip in range(first, first + 4)]
+    results = {
+        traffic: [on_network(scenarios.commute(*t, traffic), 1.3, seeds, learners) for t in trips]
+        for traffic in scenarios.TRAFFIC
+    }
+    pairs = map(scenarios.overlay, range(first, first + 12))
+    results["overlay"] = [on_network(problem, 2, seeds, learners) for problem in pairs]
+    return report("% above the best route", results, MOST_EXCESS, learners, 2)
+
+
+def subsets(scenarios, first, learners):
+    seeds = range(first, first + 10)
+    results = {
+        kind: [on_subsets(scenarios.subsets(kind, seed), seed, learners) for seed in seeds]
+        for kind in scenarios.SUBSETS
+    }
+    return report("regret", results, MOST_REGRET, learners, 0)
+
+
+def long_runs(runs):
+    """The paper's experiment at its full length."""
+    means, actions, rows = np.repeat([-0.125, 0.125], 5), polytopes.MSet(10, 5), []
+    for kind in (ftrlcvx.Stochastic, ftrlcvx.Phased):
+        rows.append([kind.__name__])
+        for make in (ScaleFree, Hybrid):
+            learners = [make(actions, loss_range=(-1, 1), seed=seed) for seed in range(runs)]
+            played = [
+                ftrlcvx.simulate(learner, kind(means), 10**7, seed=seed)
+                for seed, learner in enumerate(learners)
+            ]
+            rows[-1].append(np.array([run.regret[-1] for run in played]))
+    print_table(
+        [f"regret at 10,000,000 rounds, {runs} runs", "ScaleFreeFTRL", "FTRL"],
+        [
+            (name, *(f"{r.mean():,.0f} ({r.min():,.0f} to {r.max():,.0f})" for r in regrets))
+            for name, *regrets in rows
+        ],
+    )
+    return [f"{name} at full length" for name, ours, paper in rows if ours.mean() >= paper.mean()]
+
+
+def main():
+    parts = ["networks", "subsets", "long"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--first", type=int, default=0, help="the first trip, pair and seed")
+    parser.add_argument("--runs", type=int, default=3, help="of each trip, pair and long run")
+    parser.add_argument("--alone", action="store_true", help="leave out the baselines")
+    options = parser.parse_args()
+    parts, missed = options.only or parts, []
+    learners = {"ScaleFreeFTRL": ScaleFree} if options.alone else LEARNERS
+    if not SCENARIOS.exists():
+        print(f"Skipped the networks and the subsets: {SCENARIOS} is absent.\n")
+    else:
+        scenarios = load_scenarios()
+        if "networks" in parts:
+            missed += networks(scenarios, options.first, range(options.runs), learners)
+        if "subsets" in parts:
+            missed += subsets(scenarios, options.first, learners)
+    if "long" in parts:
+        missed += long_runs(options.runs)
+    for name in missed:
+        print(f"Missed: {name}")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

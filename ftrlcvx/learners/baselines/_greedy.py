@@ -1,0 +1,86 @@
+"""The best action for the mean losses so far, with the set's oracle."""
+
+from typing import Any
+
+import numpy as np
+
+from ftrlcvx.learners._learner import Learner
+from ftrlcvx.learners._moments import moments_of, prior_probe
+from ftrlcvx.learners.baselines._combucb import TIE_BREAK
+from ftrlcvx.learners.driving._turn import Turn
+from ftrlcvx.learners.driving._vectors import uniform
+from polytopes import Polytope
+from polytopes.support import Seed, State, Vector, kernel
+
+
+class Greedy(Learner):
+    """Play the best action for the mean losses so far; quick, but one bad start can trap it.
+
+    A prior counts as one observation. Without one, a coordinate that was never played is taken to
+    have the least loss of its range. If that is unknown, it is taken to beat all that were played.
+    Ties break at random.
+
+    Args:
+        polytope: The action set.
+        loss_range: (low, high). Each end is a number, one per coordinate, or None if unknown.
+        prior: A guess at the mean losses, by position or by label. It is cut to the range.
+        seed: For breaking ties.
+
+    Examples:
+        >>> import polytopes
+        >>> learner = Greedy(polytopes.MSet(3, 1, labels=["a", "b", "c"]), prior=[1, 2, 3])
+        >>> learner.update(learner.select(), {"a": 5})
+        >>> learner.select().labels
+        ('b',)
+    """
+
+    counters = ("counts",)
+    open_range = True
+
+    def __init__(
+        self,
+        polytope: Polytope,
+        *,
+        loss_range: tuple[Any, Any] = (None, None),
+        prior: Any = None,
+        seed: Seed = None,
+    ) -> None:
+        super().__init__(polytope, loss_range=loss_range, seed=seed)
+        self._moments = moments_of(polytope, self._limits, prior)
+        self._knows_low = self.loss_range[0] is not None
+
+    def start(self) -> dict[str, Any]:
+        return dict.fromkeys(["counts", "totals"], np.zeros(self.polytope.dim))
+
+    @kernel
+    def choose(self, state: State, turn: Turn) -> Vector:
+        return self._best(turn, self._means(state, turn))
+
+    @kernel
+    def learn(self, state: State, turn: Turn, losses: Vector) -> None:
+        state.counts += turn.vector
+        state.totals += losses
+
+    def fingerprint(self) -> dict[str, Vector]:
+        return prior_probe(self._moments)
+
+    @kernel
+    def _means(self, state: State, turn: Turn) -> Vector:
+        if self._moments.has_prior:
+            return (state.totals + self._moments.anchor) / (state.counts + 1)
+        means, unseen = state.totals / np.maximum(state.counts, 1.0), state.counts == 0
+        if self._knows_low:
+            return means + unseen * turn.low
+        return means - unseen * _or_one(2 * np.abs(means).max())
+
+    @kernel
+    def _best(self, turn: Turn, guess: Vector) -> Vector:
+        """Return the best action for a guess that is cut to the range, with ties broken."""
+        cost = turn.usable * np.minimum(np.maximum(guess, turn.low), turn.high)
+        offsets = TIE_BREAK * _or_one(np.abs(cost).max()) * uniform(turn.rng, turn.usable)
+        return turn.minimize(cost + offsets)
+
+
+@kernel
+def _or_one(scale: float) -> float:
+    return scale if scale > 0 else 1.0

@@ -1,0 +1,67 @@
+"""`Greedy` and `GaussianThompson`."""
+
+import math
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+from ftrlcvx import GaussianThompson, Greedy
+from polytopes import MSet, Routes
+
+
+def play(learner, rows):
+    actions = []
+    for row in rows:
+        learner.update(action := learner.select(), row)
+        actions.append(action.labels)
+    return actions
+
+
+def test_greedy_takes_the_shortest_path_by_the_means_with_the_prior_as_one_observation():
+    graph, rng = nx.DiGraph(nx.grid_2d_graph(3, 3)), np.random.default_rng(0)
+    edges, prior = list(graph.edges), rng.uniform(1, 2, graph.number_of_edges())
+    learner = Greedy(Routes(graph, (0, 0), (2, 2)), loss_range=(0, None), prior=prior)
+    seen = {edge: [guess] for edge, guess in zip(edges, prior, strict=True)}
+    for losses in prior * rng.uniform(1, 4, (30, len(edges))):
+        nodes = nx.shortest_path(graph, (0, 0), (2, 2), lambda u, v, _: np.mean(seen[u, v]))
+        (played,) = play(learner, [losses])
+        assert set(played) == set(nx.utils.pairwise(nodes))
+        for edge in played:
+            seen[edge].append(losses[edges.index(edge)])
+
+
+@pytest.mark.parametrize("loss_range", [(None, None), (-9, None), (None, 9)], ids=str)
+@pytest.mark.parametrize("losses", [[3.0, 1, 2, 4], [-3.0, -8, 0, -4], [1.0, 0, 1, 1]], ids=str)
+def test_without_a_prior_greedy_tries_everything_once_and_keeps_the_best(losses, loss_range):
+    actions = play(Greedy(MSet(4, 1), loss_range=loss_range, seed=0), [losses] * 9)
+    assert sorted(actions[:4]) == [(0,), (1,), (2,), (3,)]
+    assert actions[4:] == [(1,)] * 5
+
+
+def test_greedy_breaks_ties_at_random():
+    counts = Counter(play(Greedy(MSet(3, 1), loss_range=(0, 1), seed=0), np.zeros((300, 3))))
+    assert all(70 < counts[(arm,)] < 130 for arm in range(3))
+
+
+def test_gaussian_thompson_plays_an_arm_with_the_chance_that_its_draw_is_least():
+    learner = GaussianThompson(MSet(2, 1), prior=[2, 2], seed=1)
+    learner.update(learner.select(closed=[1]), [4.0])
+    # The one error is 2, and the prior adds (2 / 2)^2: the pooled variance is (4 + 1) / 2.
+    means, variances = ((4 + 2) / 2, 2), ((4 + 2.5) / 2 / 2, 2.5)
+    chance = norm.cdf((means[1] - means[0]) / math.sqrt(sum(variances)))
+    share = np.mean([learner.select().vector[0] for _ in range(3000)])
+    assert share == pytest.approx(chance, abs=0.025)
+
+
+@pytest.mark.parametrize("kind", [Greedy, GaussianThompson])
+@pytest.mark.parametrize("prior", [None, np.arange(5.0)], ids=str)
+def test_the_unit_of_the_losses_changes_no_action(kind, prior):
+    losses = np.random.default_rng(0).normal(0, 1, (60, 5))
+    small, large = (
+        play(kind(MSet(5, 2), prior=None if prior is None else f * prior, seed=0), f * losses)
+        for f in (1e-6, 1e6)
+    )
+    assert small == large
