@@ -13,9 +13,11 @@ from ftrlcvx.experiments import (
     Replay,
     Run,
     Stochastic,
+    Switching,
     compare,
     read_losses,
     simulate,
+    sweep,
 )
 from ftrlcvx.learners import (
     BROAD,
@@ -90,6 +92,7 @@ __all__ = [
     "Solution",
     "SolverError",
     "Stochastic",
+    "Switching",
     "Thompson",
     "Tsallis",
     "TsallisINF",
@@ -97,5 +100,6 @@ __all__ = [
     "kernel",
     "read_losses",
     "simulate",
+    "sweep",
     "verify",
 ]

@@ -48,7 +48,8 @@ def _installed() -> list[str]:
     from matplotlib.font_manager import fontManager
 
     # The Last Resort font has every character, as a box.
-    names = {font.name for font in fontManager.ttflist if "Last" not in font.name}
+    regular = (font for font in fontManager.ttflist if font.weight in (400, "normal", "regular"))
+    names = {font.name for font in regular if "Last" not in font.name}
     return sorted(names, key=lambda name: ("Sans" not in name, name))
 
 

@@ -16,6 +16,11 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
+def spelled(value: object) -> str:
+    """Write a parameter's value. A float loses its rounding noise, as in 0.30000000000000004."""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
 def printable(text: str, longest: int = LONGEST_TEXT) -> str:
     """Return one line of bounded length, with control characters spelled out."""
     if len(text) > longest:

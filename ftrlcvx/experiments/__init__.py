@@ -2,30 +2,41 @@
 
 from ftrlcvx.experiments._compare import compare
 from ftrlcvx.experiments._comparison import Comparison
+from ftrlcvx.experiments._measures import DynamicRegret, RegretAgainst, Round
+from ftrlcvx.experiments._plots import share_legend
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.experiments._simulate import simulate
+from ftrlcvx.experiments._sweep import sweep
+from ftrlcvx.experiments._sweep_results import Sweep
 from ftrlcvx.experiments.environments._adaptive import Adaptive
 from ftrlcvx.experiments.environments._corrupted import Corrupted
 from ftrlcvx.experiments.environments._environment import Environment, Stream
 from ftrlcvx.experiments.environments._noise import Gaussian, TwoPoint, Uniform
 from ftrlcvx.experiments.environments._replay import Replay
-from ftrlcvx.experiments.environments._stochastic import Phased, Stochastic
+from ftrlcvx.experiments.environments._stochastic import Phased, Stochastic, Switching
 from ftrlcvx.experiments.tables._read import read_losses
 
 __all__ = [
     "Adaptive",
     "Comparison",
     "Corrupted",
+    "DynamicRegret",
     "Environment",
     "Gaussian",
     "Phased",
+    "RegretAgainst",
     "Replay",
+    "Round",
     "Run",
     "Stochastic",
     "Stream",
+    "Sweep",
+    "Switching",
     "TwoPoint",
     "Uniform",
     "compare",
     "read_losses",
+    "share_legend",
     "simulate",
+    "sweep",
 ]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ftrlcvx._output._latex import latex_table
 from ftrlcvx.experiments._plots import axes_or_new, draw_regret
 from ftrlcvx.experiments._regret import confidence_interval
 from ftrlcvx.experiments._run import Run
@@ -62,7 +63,7 @@ class Comparison:
         return f"Regret after {self.rounds[-1]:,} rounds\n{self.summary().to_string()}"
 
     def frame(self) -> pd.DataFrame:
-        """Return a tidy frame with the columns learner, run, seed, round and regret.
+        """Return a tidy frame with the columns learner, run, seed, round, regret and measures.
 
         `simulate(factory(seed=seed), environment, horizon, seed=seed)` repeats a row's run.
         """
@@ -70,27 +71,45 @@ class Comparison:
         for name, runs in self._runs.items():
             for number, run in runs.items():
                 keys = {"learner": name, "run": number, "seed": seed_of_run(self.seed, number)}
-                pieces.append(pd.DataFrame(keys | {"round": run.rounds, "regret": run.regret}))
+                curves = {"round": run.rounds, "regret": run.regret, **run.measures}
+                pieces.append(pd.DataFrame(keys | curves))
         return pd.concat(pieces, ignore_index=True)
 
-    def summary(self, round: int | None = None, *, confidence: float = 0.95) -> pd.DataFrame:
+    def summary(
+        self, round: int | None = None, *, confidence: float = 0.95, measure: str = "regret"
+    ) -> pd.DataFrame:
         """Return a row per learner: runs, and the regret's mean, low, high, sd, median and max.
 
         Args:
             round: One of `rounds`. The default is the horizon.
             confidence: The level of Student's interval for the mean, from `low` to `high`.
+            measure: The name of one of the measures, to summarise in place of the regret.
         """
         wanted = self.rounds[-1] if round is None else as_count(round, "round")
         column = np.abs(self.rounds - wanted).argmin()
         if (nearest := self.rounds[column]) != wanted:
             raise ValueError(f"round {wanted} was not recorded: the nearest that was is {nearest}")
         rows = {}
-        for name, curves in self._curves().items():
+        for name, curves in self._curves(measure).items():
             regrets = pd.Series(curves[:, column])
             mean, low, high = np.ravel(confidence_interval(curves[:, [column]], confidence))
             rows[name] = {"runs": len(regrets), "mean": mean, "low": low, "high": high}
             rows[name] |= {"sd": regrets.std(), "median": regrets.median(), "max": regrets.max()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("learner")
+
+    def to_latex(
+        self,
+        round: int | None = None,
+        *,
+        confidence: float = 0.95,
+        measure: str = "regret",
+        decimals: int | None = None,
+    ) -> str:
+        """Return `summary` as a LaTeX table for the booktabs package, with names escaped.
+
+        By default there are as many `decimals` as give the smallest mean three digits.
+        """
+        return latex_table(self.summary(round, confidence=confidence, measure=measure), decimals)
 
     def plot(
         self,
@@ -99,6 +118,8 @@ class Comparison:
         until: int | None = None,
         confidence: float = 0.95,
         ax: Axes | None = None,
+        measure: str = "regret",
+        legend: bool = True,
     ) -> Figure:
         """Plot each learner's mean regret, with a band that is its confidence interval.
 
@@ -107,14 +128,24 @@ class Comparison:
             until: The last round to show. The default is the horizon.
             confidence: The level of the band at each round.
             ax: The axes to draw on. The default is a new figure.
+            measure: The name of one of the measures, to plot in place of the regret.
+            legend: Whether to draw a legend. `share_legend` draws one for several panels.
         """
-        log = as_flag(log, "log")
+        log, place = as_flag(log, "log"), "best" if as_flag(legend, "legend") else None
         last = self.rounds[-1] if until is None else as_count(until, "until", least=1)
         shown = self.rounds <= last
-        curves = {name: curves[:, shown] for name, curves in self._curves().items()}
+        curves = {name: curves[:, shown] for name, curves in self._curves(measure).items()}
         figure, ax = axes_or_new(ax)
-        draw_regret(ax, self.rounds[shown], curves, log=log, confidence=confidence)
+        draw_regret(
+            ax,
+            self.rounds[shown],
+            curves,
+            log=log,
+            confidence=confidence,
+            legend=place,
+            quantity=measure,
+        )
         return figure
 
-    def _curves(self) -> dict[str, Matrix]:
-        return {name: np.array([run.regret for run in runs]) for name, runs in self.runs.items()}
+    def _curves(self, measure: str) -> dict[str, Matrix]:
+        return {n: np.array([run.curve(measure) for run in runs]) for n, runs in self.runs.items()}

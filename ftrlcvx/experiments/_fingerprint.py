@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ftrlcvx.experiments._delay import Arrivals, Delay
+from ftrlcvx.experiments._measures import Measure, Tally
 from ftrlcvx.experiments._players import Factory, SupportsPlay
+from ftrlcvx.experiments._regret import recorded_rounds
 from ftrlcvx.experiments._simulate import block_size, draw_block, simulate, start_stream
 from ftrlcvx.experiments.environments._environment import Environment
 from ftrlcvx.learners import Learner
@@ -41,12 +43,14 @@ def fingerprints(
     horizon: int,
     earlier: Mapping[str, Fingerprint] | None = None,
     delay: Delay = 0,
+    measures: Mapping[str, Measure] | None = None,
 ) -> dict[str, Fingerprint]:
     """Return each learner's fingerprint. The environment is drawn once for each action set.
 
     `earlier` holds the fingerprints that another release stored, to be comparable with.
     """
     digests: dict[str, str] = {}
+    measured: dict[str, dict[str, Vector]] = {}
     found = {}
     for name, factory in factories.items():
         try:
@@ -54,8 +58,10 @@ def fingerprints(
             key = signature(learner.polytope).hex()
             if key not in digests:
                 digests[key] = _digest(environment, learner.polytope, horizon, delay)
+                measured[key] = _measured(measures, environment, learner.polytope, horizon)
             own = _own(learner, key, environment, horizon, (earlier or {}).get(name))
-            found[name] = own._replace(environment=digests[key])
+            probes = own.probes | measured[key]
+            found[name] = own._replace(environment=digests[key], probes=probes)
         except Exception as error:
             error.add_note(f"This came from trying out learners[{name!r}] with seed={_SEED}.")
             raise
@@ -81,6 +87,25 @@ def _digest(environment: Environment, polytope: Polytope, horizon: int, delay: D
             late.update(_canonical(arrivals.draw(min(block, horizon - done))))
         parts.append(late.digest())
     return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def _measured(
+    measures: Mapping[str, Measure] | None,
+    environment: Environment,
+    polytope: Polytope,
+    horizon: int,
+) -> dict[str, Vector]:
+    """Return each measure's sums over the first rounds of a run with made-up actions."""
+    if not measures:
+        return {}
+    stream, tally = start_stream(environment, polytope, horizon, _SEED), Tally(measures, polytope)
+    rounds = recorded_rounds(min(horizon, _TRIAL_ROUNDS)).tolist()
+    for number, action in zip(range(1, rounds[-1] + 1), _made_up_actions(polytope), strict=False):
+        tally.add(action[None], *draw_block(stream, 1, polytope))
+        stream.observe(action)
+        if number in rounds:
+            tally.record()
+    return {f"measure {name!r}": curve for name, curve in tally.curves.items()}
 
 
 def _canonical(values: ArrayLike) -> bytes:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from ftrlcvx._output._figures import PALETTE
 from ftrlcvx.experiments._plots import add_legend, axes_or_new, draw_regret, label_axes, line_style
 from polytopes.support import Indices, Matrix, Vector, as_count, as_flag
+from polytopes.support.names import listing
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -32,6 +33,7 @@ class Run:
         loss: The learner's loss over the whole run.
         best_loss: The loss of the best fixed action over the whole run.
         best_action: That action, as a 0/1 vector.
+        measures: The running sum of each measure that was asked for, by name, at `rounds`.
         marginals: The learner's x_t, a row per recorded round. Like `lemma_sum`, it is None
             unless diagnostics were asked for and the learner has marginals.
         lemma_sum: The running sum of the paper's lemma, which bounds the hybrid method's regret
@@ -46,6 +48,7 @@ class Run:
     loss: float
     best_loss: float
     best_action: Vector
+    measures: Mapping[str, Vector] = field(default_factory=dict)
     marginals: Matrix | None = None
     lemma_sum: Vector | None = None
     compiled: float | None = None
@@ -53,19 +56,35 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run of {self.rounds[-1]:,} rounds, regret {self.regret[-1]:.6g}>"
 
-    def plot(self, *, log: bool = False, ax: Axes | None = None) -> Figure:
+    def curve(self, measure: str = "regret") -> Vector:
+        """Return the regret, or one of `measures`, at the recorded rounds."""
+        curves = {"regret": self.regret, **self.measures}
+        if measure not in curves:
+            raise ValueError(f"{measure!r} was not measured: there is only {listing(curves)}")
+        return curves[measure]
+
+    def plot(
+        self,
+        *,
+        log: bool = False,
+        ax: Axes | None = None,
+        measure: str = "regret",
+        legend: bool = True,
+    ) -> Figure:
         """Plot regret over time, with the lemma's running sum if it was recorded.
 
         Args:
             log: Whether both axes are logarithmic.
             ax: The axes to draw on. The default is a new figure.
+            measure: The name of one of `measures`, to plot in place of the regret.
+            legend: Whether to draw a legend.
         """
-        log = as_flag(log, "log")
-        figure, ax = axes_or_new(ax)
-        curves = {"regret": self.regret}
-        if self.lemma_sum is not None:
+        log, place = as_flag(log, "log"), "best" if as_flag(legend, "legend") else None
+        curves = {measure: self.curve(measure)}
+        if self.lemma_sum is not None and measure == "regret":
             curves["the lemma's sum"] = self.lemma_sum
-        draw_regret(ax, self.rounds, curves, log=log)
+        figure, ax = axes_or_new(ax)
+        draw_regret(ax, self.rounds, curves, log=log, legend=place, quantity=measure)
         return figure
 
     def plot_marginals(

@@ -1,9 +1,12 @@
 """Running one learner against one environment."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ftrlcvx._output._progress import progress_bar
 from ftrlcvx.experiments._delay import Arrivals, Delay, check_delay
+from ftrlcvx.experiments._measures import Measure, Tally
 from ftrlcvx.experiments._players import OnRound, Player, SupportsPlay, check_learner
 from ftrlcvx.experiments._regret import Ledger, lemma_terms, recorded_rounds
 from ftrlcvx.experiments._run import Run
@@ -29,6 +32,7 @@ def simulate(
     diagnostics: bool = False,
     on_round: OnRound | None = None,
     delay: Delay = 0,
+    measures: Mapping[str, Measure] | None = None,
 ) -> Run:
     """Let a learner play against an environment, and record its pseudo-regret.
 
@@ -47,6 +51,8 @@ def simulate(
             coordinates. Rounds then run step by step.
         delay: The losses of round t reach the learner at the end of round t + delay. It is a whole
             number, or `delay(round, rng)` draws one. What is still due at the horizon arrives then.
+        measures: What else to sum over the rounds, by name: `DynamicRegret()`,
+            `RegretAgainst(action)`, or a function that takes a `Round` and returns a number.
 
     Examples:
         >>> from ftrlcvx.experiments import Stochastic
@@ -65,7 +71,7 @@ def simulate(
     stream = start_stream(environment, polytope, horizon, seed)
     arrivals = Arrivals(delay, seed) if delay else None
     block = block_size(stream, polytope)
-    ledger = Ledger(polytope.dim)
+    ledger, tally = Ledger(polytope.dim), Tally(measures, polytope)
     trace = _Trace(learner) if diagnostics else None
     rounds, regret = recorded_rounds(horizon), []
     with (
@@ -76,17 +82,21 @@ def simulate(
             while player.round < stop:
                 losses, means = draw_block(stream, min(block, stop - player.round), polytope)
                 marginals = None if trace is None else np.full(losses.shape, np.nan)
-                ledger.add(player.play(losses, marginals), means)
+                actions = player.play(losses, marginals)
+                ledger.add(actions, means)
+                tally.add(actions, losses, means)
                 if trace is not None and marginals is not None:
                     trace.add(marginals, record=player.round == stop)
             best = best_action(polytope, ledger.totals)
             regret.append(ledger.regret(best))
+            tally.record()
     return Run(
         rounds=rounds,
         regret=np.array(regret),
         loss=float(ledger.played.sum()),
         best_loss=float(ledger.totals @ best),
         best_action=best,
+        measures=tally.curves,
         compiled=player.compiled / horizon,
         **(trace.fields() if trace else {}),
     )

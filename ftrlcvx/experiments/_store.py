@@ -1,4 +1,4 @@
-"""The output folder of a comparison: a manifest, and a JSON file for each finished run.
+"""Output folders: for each comparison, a manifest and a JSON file for each finished run.
 
 docs/experiments.md describes the format. Every later release must go on reading version 1.
 """
@@ -7,7 +7,7 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
@@ -19,11 +19,12 @@ from ftrlcvx._release import RELEASE
 from ftrlcvx.experiments._regret import recorded_rounds
 from ftrlcvx.experiments._run import Run
 from ftrlcvx.learners.checkpoints._fingerprint import Fingerprint
-from polytopes.support import as_array, as_count, as_real, as_vector
+from polytopes.support import Vector, as_array, as_count, as_real, as_vector, stable_text
 
 _VERSION = 1
 _MANIFEST_FORMAT = "ftrlcvx-comparison"
 _RUN_FORMAT = "ftrlcvx-run"
+_SWEEP_FORMAT = "ftrlcvx-sweep"
 
 _Fingerprints: TypeAlias = Mapping[str, Fingerprint]
 
@@ -55,13 +56,16 @@ class Store:
         entries = {name: self._manifest["learners"][name] for name in self.names}
         return {n: _fingerprint(e) for n, e in entries.items() if e.get("release") != RELEASE}
 
-    def register(self, learners: _Fingerprints, horizon: int, seed: int) -> None:
+    def register(
+        self, learners: _Fingerprints, horizon: int, seed: int, measures: list[str]
+    ) -> None:
         """Enter an experiment in the manifest, unless its runs would mix with another's."""
         manifest: dict[str, Any] = {
             "written_by": RELEASE,
             "horizon": horizon,
             "seed": seed,
             "rounds": recorded_rounds(horizon).tolist(),
+            "measures": sorted(measures),
         }
         entries = {name: self._manifest["learners"][name] for name in self.names}
         if entries:
@@ -84,6 +88,7 @@ class Store:
             "best_loss": run.best_loss,
             "best_action": np.flatnonzero(run.best_action).tolist(),
             "regret": run.regret.tolist(),
+            "measures": {name: curve.tolist() for name, curve in run.measures.items()},
         }
         _write(self._folder / "runs" / f"{_stem(name)}-{number}.json", _RUN_FORMAT, record)
 
@@ -100,12 +105,19 @@ class Store:
                 raise ValueError("it belongs to another run or another experiment")
             best_action = np.zeros(self._manifest["learners"][name]["dim"])
             best_action[[as_count(index, "best_action") for index in record["best_action"]]] = 1
-            regret = as_vector(record["regret"], None, "regret")
-            if regret.size != rounds.size:
-                raise ValueError(f"it has {regret.size} regrets for {rounds.size} rounds")
+            regret = _curve(record["regret"], rounds.size, "regret")
+            stored = dict(record.get("measures", {}))
+            if sorted(stored) != self._manifest["measures"]:
+                raise ValueError(f"its measures are not {self._manifest['measures']}")
+            measures = {key: _curve(stored[key], rounds.size, f"{key!r} value") for key in stored}
             loss, best_loss = (as_real(record[key], key) for key in ("loss", "best_loss"))
         return Run(
-            rounds=rounds, regret=regret, loss=loss, best_loss=best_loss, best_action=best_action
+            rounds=rounds,
+            regret=regret,
+            loss=loss,
+            best_loss=best_loss,
+            best_action=best_action,
+            measures=measures,
         )
 
     def _files(self, name: str) -> dict[int, Path]:
@@ -125,9 +137,9 @@ class Store:
                 f"{remedies}use a new output folder"
             )
 
-        for key in ("horizon", "seed"):
+        for key, words in ("horizon", "horizon"), ("seed", "seed"), ("measures", "set of measures"):
             if self._manifest[key] != manifest[key]:
-                refuse(f"{key} ({self._manifest[key]}, not {manifest[key]})")
+                refuse(f"{words} ({self._manifest[key]}, not {manifest[key]})")
         if self._manifest["rounds"] != manifest["rounds"]:
             refuse("grid of recorded rounds")
         environments = {old.set: old.environment for old in stored.values()}
@@ -143,6 +155,55 @@ class Store:
                 refuse(f"action set under the name {name!r}", remedies)
             if changes := " and ".join(new.changes(old)):
                 refuse(f"learner under the name {name!r}, which differs in its {changes}", remedies)
+
+
+class SweepStore:
+    """A sweep's folder: the list of its points, and a comparison's folder for each.
+
+    Attributes:
+        seed: The stored sweep's seed, if there is one.
+        parameters: Its parameters' names.
+        points: The latest grid. Other points keep their runs, but are not listed, since nothing has
+            checked that they belong to the same experiment.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self._folder, self._path = Path(folder), Path(folder, "sweep.json")
+        self.seed: int | None = None
+        self.parameters: list[str] = []
+        self.points: list[dict[str, Any]] = []
+        if self._path.exists():
+            with _opened(self._path, _SWEEP_FORMAT) as record:
+                self.seed, self.parameters = as_count(record["seed"], "seed"), record["parameters"]
+                self.points = [{n: each[n] for n in self.parameters} for each in record["points"]]
+                values = (value for point in self.points for value in point.values())
+                if not all(isinstance(value, str | int | float) for value in values):
+                    raise ValueError("its points must hold numbers, text or truth values")
+
+    def folder_of(self, point: Mapping[str, Any]) -> Path:
+        """Return the folder of a point's comparison. The values 1 and 1.0 share theirs."""
+        return self._folder / "points" / _stem(stable_text(tuple(sorted(point.items()))))
+
+    def check(self, parameters: Sequence[str], seed: int) -> None:
+        """Refuse a folder that holds another sweep's runs."""
+        before, now = (self.seed, sorted(self.parameters)), (seed, sorted(parameters))
+        if before != now and any(Store(self.folder_of(point)).names for point in self.points):
+            raise ValueError(
+                f"{self._folder} holds results for another seed or other parameters "
+                f"({before}, not {now}): use a new output folder"
+            )
+
+    def register(self, points: Sequence[Mapping[str, Any]], seed: int) -> None:
+        """List a grid whose points' folders have all been checked."""
+        record = {"seed": seed, "parameters": list(points[0]), "points": points}
+        _write(self._path, _SWEEP_FORMAT, {"written_by": RELEASE, **record})
+
+
+def _curve(values: Any, size: int, name: str) -> Vector:
+    curve = as_vector(values, None, name)
+    if curve.size != size:
+        raise ValueError(f"it has {curve.size} {name}s for {size} rounds")
+    return curve
 
 
 def _entry(fingerprint: Fingerprint, horizon: int, seed: int) -> dict[str, Any]:
@@ -180,7 +241,13 @@ def _checked_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
         for name, entry in dict(manifest["learners"]).items()
     }
     seed = as_count(manifest["seed"], "seed")
-    return {"horizon": horizon, "seed": seed, "rounds": rounds, "learners": learners}
+    return {
+        "horizon": horizon,
+        "seed": seed,
+        "rounds": rounds,
+        "learners": learners,
+        "measures": sorted(manifest.get("measures", [])),
+    }
 
 
 @contextmanager

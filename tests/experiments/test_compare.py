@@ -9,6 +9,7 @@ import threadpoolctl
 
 from ftrlcvx.experiments import Adaptive, Phased, Stochastic, Uniform, compare, simulate
 from polytopes import Hypercube, MSet
+from tests.experiments import test_sweep
 from tests.experiments.helpers import Greedy, Scripted
 
 SET = MSet(4, 2)
@@ -60,8 +61,10 @@ def test_a_dask_cluster_gives_the_same_results(thread, tmp_path):
         distributed.Client(cluster) as client,
     ):
         frame = frame_from(client.get_executor(), output=tmp_path / "results")
+        swept = test_sweep.run(executor=client.get_executor()).frame()
         with pytest.raises(TypeError, match=r"client.get_executor\(\)"):
             frame_from(client)
+    pd.testing.assert_frame_equal(swept, test_sweep.run().frame(), check_exact=True)
     pd.testing.assert_frame_equal(frame, frame_from(thread), check_exact=True)
 
 

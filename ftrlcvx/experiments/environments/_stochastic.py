@@ -1,15 +1,15 @@
-"""Environments that draw losses around known means: constant ones, and the paper's phases."""
+"""Environments that draw losses around known means: constant, switching, or the paper's phases."""
 
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from ftrlcvx.experiments.environments._environment import Labels, PerCoordinate, Stream, Values
 from ftrlcvx.experiments.environments._noise import SIGNS, Noise, NoisyEnvironment
-from polytopes.support import Matrix, Vector, as_real
+from polytopes.support import Matrix, Vector, as_count, as_real
 
 
 class Stochastic(NoisyEnvironment):
@@ -78,6 +78,35 @@ class Phased(NoisyEnvironment):
         levels = np.stack([means + shift, means - shift])
         self._check_means(levels, "the shifted means")
         return _PhaseStream(self, levels, _first_round, rng)
+
+
+class Switching(NoisyEnvironment):
+    """Independent losses, whose means switch at given rounds.
+
+    Args:
+        means: Maps each round at which new means begin, 1 among them, to those means: a vector in
+            order, or a mapping or Series by label.
+        noise: How losses are drawn around the means, as in `Stochastic`.
+
+    Examples:
+        >>> environment = Switching({1: [0.0, 0.5], 3: [0.5, 0.0]})
+        >>> environment.start(np.random.default_rng(0)).draw(3)[1].tolist()
+        [[0.0, 0.5], [0.0, 0.5], [0.5, 0.0]]
+    """
+
+    def __init__(self, means: Mapping[int, Values], noise: Noise | None = SIGNS) -> None:
+        super().__init__(noise)
+        if not isinstance(means, Mapping) or 1 not in means:
+            raise ValueError("means must map rounds to means from round 1 on, as {1: a, 500: b}")
+        self._starts = sorted(as_count(first, "a round of means", least=1) for first in means)
+        self._means = [PerCoordinate(means[first], f"means[{first}]") for first in self._starts]
+        for each in self._means:
+            self._check_means(each.values, each.name)
+
+    def start(self, rng: np.random.Generator, labels: Labels | None = None) -> Stream:
+        labels = labels or self._means[0].labels or range(self._means[0].values.size)
+        levels = np.stack([each.ordered(labels) for each in self._means])
+        return _PhaseStream(self, levels, [*self._starts, math.inf].__getitem__, rng)
 
 
 def _first_round(phase: int) -> int:

@@ -1,0 +1,141 @@
+"""What a run can sum over its rounds besides regret against the best fixed action."""
+
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ftrlcvx.experiments.environments._environment import Values
+from ftrlcvx.experiments.environments._noise import distinct_rows
+from polytopes import Polytope
+from polytopes.interface import best_action, is_action, per_coordinate
+from polytopes.support import Matrix, Vector, frozen
+
+# The columns that every tidy frame has, and that a measure or a parameter would overwrite.
+COLUMNS = ("learner", "run", "seed", "round", "regret")
+
+# Means often come back, and the oracle may be an integer program.
+_REMEMBERED_MEANS = 16
+
+
+class Round(NamedTuple):
+    """What a measure of your own is told about one round. The arrays are read-only.
+
+    Attributes:
+        number: The round of the run, from 1.
+        action: The 0/1 vector that was played.
+        previous: That of the round before, or None in round 1.
+        losses: The losses of all coordinates, played or not.
+        means: Their means, by which regret is measured.
+    """
+
+    number: int
+    action: Vector
+    previous: Vector | None
+    losses: Vector
+    means: Vector
+
+
+@dataclass(frozen=True)
+class DynamicRegret:
+    """Regret against the best action of each round, by that round's means.
+
+        sum_t <means_t, action_t> - min_a <means_t, a>
+
+    It takes an oracle call whenever the means change.
+    """
+
+
+@dataclass(frozen=True, eq=False)
+class RegretAgainst:
+    """Regret against always playing one action: sum_t <means_t, action_t - action>.
+
+    Args:
+        action: An action of the set: a 0/1 vector in order or by label, or an `Action`.
+    """
+
+    action: Values
+
+
+Measure: TypeAlias = DynamicRegret | RegretAgainst | Callable[[Round], float]
+
+
+class Tally:
+    """The running sums of a run's measures."""
+
+    def __init__(self, measures: Mapping[str, Measure] | None, polytope: Polytope) -> None:
+        if not isinstance(measures, Mapping | None):
+            raise TypeError('measures must map names to measures, as {"dynamic": DynamicRegret()}')
+        self._polytope = polytope
+        self._best = lru_cache(_REMEMBERED_MEANS)(self._ask_oracle)
+        self._summers = {name: self._summer(name, each) for name, each in (measures or {}).items()}
+        self._sums = dict.fromkeys(self._summers, 0.0)
+        self._curves: dict[str, list[float]] = {name: [] for name in self._summers}
+        self._played = 0
+        self._previous: Vector | None = None
+
+    def add(self, actions: Matrix, losses: Matrix, means: Matrix) -> None:
+        """Enter a block of rounds."""
+        for name, summer in self._summers.items():
+            self._sums[name] += float(summer(actions, losses, means))
+        self._played += len(actions)
+        self._previous = frozen(actions[-1])
+
+    def record(self) -> None:
+        """Add the present sums to the curves."""
+        for name, value in self._sums.items():
+            self._curves[name].append(value)
+
+    @property
+    def curves(self) -> dict[str, Vector]:
+        """Each measure's sums, as they were recorded."""
+        return {name: np.array(curve) for name, curve in self._curves.items()}
+
+    def _summer(self, name: str, measure: Any) -> Callable[[Matrix, Matrix, Matrix], float]:
+        """Return the function that sums a measure over a block."""
+        if not isinstance(name, str) or name in COLUMNS:
+            raise ValueError(f"a measure's name must be text other than {COLUMNS}, not {name!r}")
+        if isinstance(measure, DynamicRegret):
+            return self._dynamic_regret
+        if isinstance(measure, RegretAgainst):
+            given = getattr(measure.action, "vector", measure.action)
+            rival = per_coordinate(self._polytope, given, f"the action of measures[{name!r}]")
+            if not is_action(self._polytope, rival):
+                raise ValueError(f"measures[{name!r}] has {rival}, which is no action of the set")
+            return lambda actions, losses, means: np.sum((actions - rival) * means)
+        if isinstance(measure, type) or not callable(measure):
+            raise TypeError(
+                f"measures[{name!r}] must be DynamicRegret(), RegretAgainst(action) or a function "
+                f"of a round, not {measure!r}"
+            )
+        return partial(self._round_by_round, name, measure)
+
+    def _dynamic_regret(self, actions: Matrix, losses: Matrix, means: Matrix) -> float:
+        rows = distinct_rows(means)
+        changes = np.flatnonzero((rows[1:] != rows[:-1]).any(axis=1)) + 1
+        return math.fsum(
+            (actions[start:end] - self._best(means[start].tobytes())).sum(axis=0) @ means[start]
+            for start, end in pairwise([0, *changes, len(means)])
+        )
+
+    def _ask_oracle(self, packed: bytes) -> Vector:
+        return best_action(self._polytope, np.frombuffer(packed))
+
+    def _round_by_round(self, name: str, measure: Any, *block: Matrix) -> float:
+        total, previous = 0.0, self._previous
+        rows = zip(*(frozen(matrix.view()) for matrix in block), strict=True)
+        for number, (action, losses, means) in enumerate(rows, self._played + 1):
+            try:
+                value = measure(Round(number, action, previous, losses, means))
+                if not (isinstance(value, numbers.Real | np.bool_) and math.isfinite(value)):
+                    raise ValueError(f"a measure must return a finite number, not {value!r}")
+            except Exception as error:
+                error.add_note(f"This came from measures[{name!r}] in round {number}.")
+                raise
+            total, previous = total + float(value), action
+        return total
