@@ -22,6 +22,17 @@ def names_in(code: CodeType) -> frozenset[str]:
     return frozenset(code.co_names).union(*inner)
 
 
+@functools.cache
+def _code_digest(code: CodeType) -> str:
+    constants = [_code_digest(c) if isinstance(c, CodeType) else _sorted(c) for c in code.co_consts]
+    return digest(code.co_code, code.co_names, code.co_varnames, constants)
+
+
+def _sorted(constant: object) -> object:
+    """A set prints in another order in each process."""
+    return sorted(map(repr, constant)) if isinstance(constant, frozenset) else constant
+
+
 class Reach:
     """Follows functions to the constants and the other functions that they use.
 
@@ -39,25 +50,24 @@ class Reach:
             self._digests[function] = function.__qualname__  # Ends a recursion.
             names = names_in(function.__code__)
             self.names |= names
-            used = [function.__globals__.get(name) for name in sorted(names)]
+            known = sorted(name for name in names if name in function.__globals__)
+            used = [function.__globals__[name] for name in known]
             cells = [cell.cell_contents for cell in function.__closure__ or ()]
-            values = (function.__code__, function.__defaults__, *cells, *used)
-            self._digests[function] = digest(*self._spell(values, names))
+            values = self._spell((function.__defaults__, *cells, *used), names)
+            self._digests[function] = digest(_code_digest(function.__code__), known, *values)
         return self._digests[function]
 
     def _spell(self, value: object, names: frozenset[str]) -> Iterator[object]:
         """Yield what numba would read of a value. Of a module, that is the members in `names`."""
         if isinstance(value, type):
             value = (value.__qualname__, *getattr(value, "__annotations__", ()), *_members(value))
-        elif isinstance(value, CodeType):
-            value = (value.co_code, value.co_names, value.co_varnames, value.co_consts)
         if isinstance(value, tuple):
             yield getattr(value, "_fields", len(value))
             for item in value:
                 yield from self._spell(item, names)
         elif isinstance(value, ModuleType):
             yield value.__name__
-            for name in sorted(names & vars(value).keys()):
+            for name in sorted(name for name in names if name in vars(value)):
                 yield from self._spell(vars(value)[name], names - {name})
         elif isinstance(value, np.ndarray):
             yield value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).digest()
@@ -66,7 +76,7 @@ class Reach:
         elif callable(value) and hasattr(value, "py_func"):  # It is marked `numba.njit`.
             yield self.digest_of(value.py_func)
         elif isinstance(value, int | float | complex | str | bytes | np.generic | frozenset):
-            yield value
+            yield _sorted(value)
         else:
             yield getattr(value, "__name__", type(value).__name__)
 

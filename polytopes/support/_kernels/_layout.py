@@ -48,6 +48,7 @@ class Packing:
 
     def __init__(self, values: tuple[Any, ...]) -> None:
         self._reach, known = Reach(), -1
+        self._found: dict[int, tuple[Any, set[str], dict[str, Any]]] = {}
         # Which attributes are read shows only in the code that is reached, and the reverse.
         while known < len(self._reach.names):
             known = len(self._reach.names)
@@ -72,7 +73,8 @@ class Packing:
                 return None
             self._kept.append(value)
             form = value.dtype, value.ndim, value.flags.writeable
-            return Layout("array", digest(form), form), [value.ctypes.data, *value.shape]
+            key = f"{value.dtype.str}{form[1:]}"
+            return Layout("array", key, form), [value.ctypes.data, *value.shape]
         if isinstance(value, np.random.Generator):
             self._kept.append(value)
             bits = value.bit_generator.ctypes
@@ -89,42 +91,49 @@ class Packing:
 
     def _object(self, value: Any) -> tuple[Layout, list[int]]:
         self._open.add(id(value))
-        if check := getattr(
-            type(value), "_require_marked", None
-        ):  # It calls code that is not packed here.
-            check(value)
         members: dict[str, tuple[Layout, list[int]] | None] = {}
         for name, member in sorted(self._members(value).items()):
-            mark = mark_of(member) if member is getattr(type(value), name, None) else None
-            if mark is None:
-                members[name] = self._pack(member)
-            elif mark.body is None:
-                self._kept.append(getattr(value, name))
-                members[name] = Layout("callback", "callback"), [id(self._kept[-1])]
+            if isinstance(member, Layout):
+                members[name] = member, []
+            elif isinstance(member, MethodType) and (mark := mark_of(member.__func__)):
+                self._kept.append(member)
+                members[name] = (
+                    None if mark.body else (Layout("callback", "callback"), [id(member)])
+                )
             else:
-                _require_marked(value, mark.body.__code__)
-                kind = "property" if isinstance(member, property) else "method"
-                members[name] = self._code(kind, mark), []
+                members[name] = self._pack(member)
         self._open.remove(id(value))
         layout, words = self._join("object", type(value).__name__, members)
         return layout, [self._store(words)]
 
     def _members(self, value: Any) -> dict[str, Any]:
-        """Return what compiled code may use of an object, with its methods unbound."""
+        """Return what the code reached so far may use of an object. Each is looked up once."""
         if isinstance(value, State):
             return {**value._arrays, "_flat": value._flat}
-        names = self._reach.names | {"__call__"}
-        if isinstance(value, tuple):
+        is_new = id(value) not in self._found
+        if is_new:
+            self._found[id(value)] = value, set(dir(value)), {}
+            if hasattr(type(value), "_require_marked"):  # It calls code that is packed elsewhere.
+                value._require_marked()
+        _, unused, members = self._found[id(value)]
+        names = unused & self._reach.names | unused & {"__call__"}
+        if is_new and isinstance(value, tuple):
             # All that is public in a named tuple is taken, so that one compilation serves everyone.
             names |= {name for name in vars(type(value)) if not name.startswith("_")}
-        members = {n: inspect.getattr_static(value, n) for n in names.intersection(dir(value))}
+        unused -= names
+        members |= {name: self._member(value, name) for name in sorted(names)}
+        return members
+
+    def _member(self, owner: Any, name: str) -> Any:
+        """Return an attribute's value, or the layout of a method or property that compiles."""
+        member = inspect.getattr_static(owner, name)
+        mark = mark_of(member) if member is getattr(type(owner), name, None) else None
+        if mark and mark.body:
+            _require_marked(owner, mark.body.__code__)
+            return self._code("property" if isinstance(member, property) else "method", mark)
         # The fields of a named tuple and the slots of an object lie behind descriptors.
-        stored = (
-            n
-            for n, m in members.items()
-            if inspect.isdatadescriptor(m) and not isinstance(m, property)
-        )
-        return members | {name: getattr(value, name, None) for name in stored}
+        is_stored = inspect.isdatadescriptor(member) and not isinstance(member, property)
+        return getattr(owner, name, None) if mark or is_stored else member
 
     def _code(self, kind: str, mark: Mark) -> Layout:
         assert mark.body is not None
