@@ -11,15 +11,20 @@ from polytopes.files._graphs import read_graph
 from polytopes.files._model import Model, read_model
 from polytopes.programs._constraints import from_constraints
 from polytopes.programs._cvxpy import from_cvxpy
+from polytopes.programs._inequalities import from_inequalities
 from polytopes.sets._cardinality import AtMost, Hypercube, MSet
+from polytopes.sets._knapsack import Knapsack
 from polytopes.sets._matchings import Matchings
+from polytopes.sets._matroid import Matroid
+from polytopes.sets._occupancy import Occupancy
 from polytopes.sets._oracle import from_oracle
 from polytopes.sets._product import Product
+from polytopes.sets._quotas import Quotas
 from polytopes.sets._rankings import Rankings
-from polytopes.sets._spanning_trees import SpanningTrees
 from polytopes.sets._vertices import from_vertices
 from polytopes.sets.paths._paths import Paths
 from polytopes.sets.paths._routes import Routes
+from polytopes.sets.trees._spanning_trees import SpanningTrees
 from polytopes.support import KernelError
 
 __all__ = [
@@ -30,20 +35,25 @@ __all__ = [
     "Description",
     "Hypercube",
     "KernelError",
+    "Knapsack",
     "MSet",
     "Matchings",
+    "Matroid",
     "Model",
+    "Occupancy",
     "OracleError",
     "OutsideError",
     "Paths",
     "Polytope",
     "Product",
+    "Quotas",
     "Rankings",
     "Routes",
     "SpanningTrees",
     "check",
     "from_constraints",
     "from_cvxpy",
+    "from_inequalities",
     "from_oracle",
     "from_vertices",
     "kernel",

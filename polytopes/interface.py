@@ -8,6 +8,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from polytopes.core._blocks import Blocks
 from polytopes.core._decomposition import Decomposition
 from polytopes.core._enumeration import all_actions
 from polytopes.core._face import face_of
@@ -22,12 +23,12 @@ from polytopes.core.decomposing.mixtures._mixture import (
     Slopes,
     StalledError,
 )
-from polytopes.core.decomposing.mixtures._search import MAX_ENTRIES, Witness, generate
+from polytopes.core.decomposing.mixtures._search import MAX_ENTRIES, Witness, ask_oracle, generate
 from polytopes.support import Indices, Mask, Matrix, Vector, stable_text, stands_for
 
 
 def best_action(polytope: Polytope, cost: ArrayLike) -> Vector:
-    """Call the oracle, and make sure that its answer is a 0/1 vector."""
+    """Call the oracle, and make sure that its answer is 0/1 unless the set is fractional."""
     return polytope._vertex(cost)
 
 
@@ -69,6 +70,16 @@ def row_name(polytope: Polytope, equality: bool, row: int) -> str:
 def factors_of(polytope: Polytope) -> tuple[Polytope, ...]:
     """Return the independent sets that this one joins end to end, if it is known to."""
     return polytope._factors
+
+
+def blocks_of(polytope: Polytope) -> Blocks | None:
+    """Return the means to split a step, if the actions are a matroid's bases and it has any."""
+    return polytope._blocks()
+
+
+def is_fractional(polytope: Polytope) -> bool:
+    """Say whether vertices may be fractional. Such a vertex is played by a draw with that mean."""
+    return polytope._fractional
 
 
 def remember_mixture(polytope: Polytope, x: Vector, mixture: Decomposition) -> None:

@@ -9,9 +9,10 @@ from numpy.random import Generator
 from polytopes.checking._report import CheckReport, Counterexample
 from polytopes.core._errors import OutsideError
 from polytopes.core._polytope import Polytope, as_polytope
-from polytopes.core._tolerances import NOISE, TIME_LIMIT
+from polytopes.core._tolerances import NOISE, ROUNDING, TIME_LIMIT
 from polytopes.programs._highs import Optimizer
 from polytopes.programs._program import Program
+from polytopes.sets._matroid import Matroid
 from polytopes.support import Matrix, Seed, Vector, as_count, as_generator, as_labels
 from polytopes.support.binomial import bias
 
@@ -31,9 +32,10 @@ def check(
 ) -> CheckReport:
     """Look for a counterexample to what an action set promises.
 
-    In turn: the oracle answers with 0/1 vectors; no answer is beaten by another of its answers;
-    `bounds` are the oracle's; the description admits every action and no better point; and
-    `decompose` and `sample` give actions whose mean is the point. It stops at the first failure.
+    In turn: a `Matroid` obeys the axioms; the oracle answers with 0/1 vectors; no answer is beaten
+    by another of its answers; `bounds` are the oracle's; the description admits every action and no
+    better point; and `decompose` and `sample` give actions whose mean is the point. It stops at the
+    first failure.
 
     Args:
         polytope: The set. Use a small instance, since the oracle is called thousands of times.
@@ -53,7 +55,7 @@ def check(
     checker = _Checker(as_polytope(polytope), as_generator(seed), trials, draws)
     findings: tuple[Counterexample, ...] = ()
     try:
-        for kind in ("oracle", "bounds", "description", "decompose", "sample"):
+        for kind in ("matroid", "oracle", "bounds", "description", "decompose", "sample"):
             getattr(checker, kind)()
     except Exception as error:
         cause = str(error) if isinstance(error, _Failure) else f"it raised {error!r}"
@@ -74,6 +76,10 @@ class _Checker:
         self.fixed: dict[Hashable, int] = {}
         self.answers: list[tuple[Vector, Vector]] = []
         self.actions: Matrix = np.empty((0, polytope.dim))
+
+    def matroid(self) -> None:
+        if isinstance(self.polytope, Matroid) and (fault := self.polytope._broken_axiom(self.rng)):
+            raise _Failure(f"is_independent gives no matroid: {fault}")
 
     def oracle(self) -> None:
         for cost in itertools.islice(_costs(self.polytope.dim, self.rng), self.trials):
@@ -97,6 +103,8 @@ class _Checker:
     def bounds(self) -> None:
         self.input = None
         lower, upper = Polytope._find_bounds(self.polytope)
+        if self.polytope._fractional:
+            lower, upper = np.floor(lower + ROUNDING), np.ceil(upper - ROUNDING)
         labels = as_labels(self.polytope.labels, self.polytope.dim)
         for action in self.actions:
             for i in np.flatnonzero((action < lower) | (action > upper)):
@@ -138,7 +146,7 @@ class _Checker:
                 )
 
     def decompose(self) -> None:
-        for x in self._points():
+        for x in () if self.polytope._fractional else self._points():
             mixture = self.polytope.decompose(x.copy())
             if len(mixture.weights) > x.size + 1:
                 raise _Failure(f"it uses {len(mixture.weights)} actions, and dim + 1 suffice")
@@ -153,7 +161,7 @@ class _Checker:
 
     def sample(self) -> None:
         draws = self.draws
-        for x in self._points():
+        for x in self._points() if self.polytope._draws else ():
             answers = (self.polytope.sample(x.copy(), self.rng) for _ in range(draws))
             drawn = np.array([self.polytope._vector(answer, "a draw") for answer in answers])
             self._require_actions(np.unique(drawn, axis=0))

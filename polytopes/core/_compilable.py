@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polytopes.core._polytope import Polytope
-from polytopes.support import Vector, stands_for
+from polytopes.support import Indices, Vector, callback, kernel, stands_for
 
 
 class Compilable(Polytope):
@@ -35,3 +35,38 @@ class Compilable(Polytope):
         action = np.zeros(self.dim)
         action[chosen[:count]] = 1
         return action
+
+
+class Called(Polytope):
+    """A set whose oracle is compiled code already, such as a library's, behind a Python call."""
+
+    def _kernel(self) -> Any:
+        return super()._kernel() or CalledOracle(self)
+
+
+@kernel
+class CalledOracle:
+    """A kernel whose `minimize` calls the set's own. One type serves all such sets."""
+
+    def __init__(self, polytope: Polytope) -> None:
+        self._vertex_of = polytope._vertex
+
+    def minimize(self, cost: Vector, chosen: Indices) -> int:
+        """Choose a best action."""
+        action = np.zeros(len(cost))
+        self._write_best(cost, action)
+        return list_ones(action, len(cost), chosen)
+
+    @callback
+    def _write_best(self, cost: Vector, action: Vector) -> None:
+        action[:] = self._vertex_of(cost)
+
+
+@kernel
+def list_ones(values: Vector, size: int, chosen: Indices) -> int:
+    """Write into `chosen` which of the first `size` values are 1, and return how many are."""
+    count = 0
+    for i in range(size):
+        chosen[count] = i
+        count += values[i] > 0.5
+    return count

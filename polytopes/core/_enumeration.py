@@ -11,7 +11,7 @@ MAX_LISTED_COORDINATES = 100
 
 def all_actions(polytope: Polytope, most: int) -> Matrix | None:
     """Return a row per action, or None past `most` actions or 100 usable coordinates."""
-    if np.count_nonzero(polytope.bounds[1]) > MAX_LISTED_COORDINATES:
+    if polytope._fractional or np.count_nonzero(polytope.bounds[1]) > MAX_LISTED_COORDINATES:
         return None
     if (own := polytope._list_actions(most)) is not NotImplemented:
         return own

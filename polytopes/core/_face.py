@@ -38,4 +38,6 @@ def face_of(
     whole: Polytope, closed: Mask, bounds: tuple[Vector, Vector] | None = None
 ) -> Face | None:
     """Return the face, or None if every action has a closed coordinate."""
+    if whole._fractional:
+        raise ValueError(f"{whole!r} has fractional vertices, and cannot close coordinates")
     return None if whole._vertex(closed)[closed].any() else Face(whole, closed, bounds)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polytopes.core._blocks import Blocks
 from polytopes.core._decomposition import Decomposition, require_generator
 from polytopes.core._description import Description
 from polytopes.core._errors import OutsideError
@@ -73,6 +74,9 @@ class Polytope(ABC):
     dim: int
     # For a set whose labels are a graph's edges: whether they have a direction.
     _directed: bool | None = None
+    # Whether `minimize` may return a vertex that is not 0/1, and so is no action; and whether
+    # the set can draw one.
+    _fractional, _draws = False, True
     _last_projection: tuple[Vector, Decomposition] | None = None
 
     def __init__(self, dim: int, labels: Iterable[Hashable] | None = None) -> None:
@@ -136,7 +140,8 @@ class Polytope(ABC):
 
     def _vertex(self, cost: ArrayLike) -> Vector:
         """Call `minimize`, which may be a user's, and make sure that its answer is 0/1."""
-        return self._as_action(self.minimize(np.array(cost, dtype=np.float64)))
+        answer = self.minimize(np.array(cost, dtype=np.float64))
+        return self._vector(answer, "a vertex") if self._fractional else self._as_action(answer)
 
     def _as_action(self, answer: ArrayLike) -> Vector:
         values = self._vector(answer, "the action that minimize returns")
@@ -174,6 +179,10 @@ class Polytope(ABC):
     def _factors(self) -> tuple["Polytope", ...]:
         """The independent sets that this one joins end to end, if it is known to."""
         return ()
+
+    def _blocks(self) -> Blocks | None:
+        """Return the means to split a step, if the actions are a matroid's bases and it has any."""
+        return None
 
     def _remember(self, x: Vector, decomposition: Decomposition) -> None:
         """Keep a point's decomposition, which takes many oracle calls, for the next draws."""

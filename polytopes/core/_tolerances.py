@@ -8,6 +8,9 @@ NOISE = 1e-6
 # cancelled it in float64.
 ROUNDING = 1e-14
 
+# A point whose constraints are violated by no more than this in total has no noise, only rounding.
+CLEAN = 1e-11
+
 # A vector this long takes 80 MB, and a round needs several dozen of them.
 MAX_DIM = 10_000_000
 
@@ -17,7 +20,13 @@ MAX_DECOMPOSITION_ENTRIES = 2**27
 # The bipartite oracle fills a dense table, one side by the other: this many entries take 256 MiB.
 MAX_ASSIGNMENT_ENTRIES = 2**25
 
-# The general matching oracle is cubic and in pure Python: beyond this one call takes minutes.
+# A knapsack's dynamic program marks a byte for each item and each unit of its capacity.
+MAX_KNAPSACK_CELLS = 2**28
+
+# Each level of a nested product takes a dozen of the thousand frames that Python allows.
+MAX_PRODUCT_DEPTH = 32
+
+# The general matching oracle is cubic: beyond this one call can take minutes.
 MAX_BLOSSOM_NODES = 5_000
 
 # How far HiGHS may leave a linear program's optimum, or a row scaled to a largest coefficient near

@@ -1,19 +1,23 @@
 """Sets given as the 0/1 points of linear constraints."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polytopes.core._compilable import Called
 from polytopes.core._description import Description
 from polytopes.core._errors import OracleError
 from polytopes.core._hull import Hull
 from polytopes.core._polytope import Polytope
 from polytopes.core._tolerances import NOISE, TIME_LIMIT
 from polytopes.programs._highs import Optimizer
+from polytopes.programs._listing import Listing, listing_of
 from polytopes.programs._program import Program
+from polytopes.programs._unimodular import unimodular_form
 from polytopes.support import Indices, Vector, as_flag, as_real
 
 
@@ -37,7 +41,8 @@ def from_constraints(
         A_eq: The equalities' coefficients.
         b_eq: Their right-hand sides.
         integral: Promises that the constraints on [0, 1]^d are that hull already, which is much
-            faster to solve over. A fractional vertex that is met later is a ValueError.
+            faster to solve over. A fractional vertex that is met later is a ValueError. Network,
+            interval and laminar matrices are recognised without it.
         labels: A distinct name for each coordinate.
         time_limit: The seconds that one oracle call may take before it raises OracleError.
 
@@ -53,7 +58,7 @@ def from_constraints(
     return ConstrainedSet(program, np.arange(rows.dim), labels, integral, time_limit)
 
 
-class ConstrainedSet(Polytope):
+class ConstrainedSet(Called):
     """The values that a program's points take in `columns`, which must be its 0/1 variables.
 
     The other columns are auxiliary. With those there is no description in the coordinates alone,
@@ -80,12 +85,20 @@ class ConstrainedSet(Polytope):
                 "the set is empty: no 0/1 point satisfies the constraints"
                 + ("" if relaxation is None else ", although fractional points do")
             )
+        # The rows that are known to give the hull, by a promise or by a proof.
+        self._exact_rows = self._relaxation if self._integral else None
+        if not (self._integral or self._has_auxiliaries):
+            self._exact_rows = unimodular_form(self._relaxation)
+            if self._exact_rows is not None:
+                self._optimizer = Optimizer(self._with_rows(self._exact_rows), time_limit)
 
     def minimize(self, cost: ArrayLike) -> Vector:
-        """Return a best action, as proved by HiGHS."""
+        """Return a best action: from a list of them all, or as proved by HiGHS."""
+        if self._listing is not None:
+            return self._listing.minimize(self._vector(cost, "cost"))
         costs = np.zeros(self._program.rows.dim)
         costs[self._columns] = self._vector(cost, "cost")
-        point = self._optimizer.solve(costs, relaxed=self._integral)
+        point = self._optimizer.solve(costs, relaxed=self._exact_rows is not None)
         if point is None:
             raise OracleError(
                 "HiGHS now calls the constraints infeasible, although it solved them before: "
@@ -104,15 +117,21 @@ class ConstrainedSet(Polytope):
         return action
 
     def description(self) -> Description | None:
-        """Return the constraints if they were promised to be the hull, else None."""
-        return self._relaxation if self._integral else None
+        """Return the constraints if they were promised or proved to be the hull, else None."""
+        return self._exact_rows
+
+    @cached_property
+    def _listing(self) -> Listing | None:
+        return listing_of(self._program, self._columns) if self._exact_rows is None else None
+
+    def _with_rows(self, rows: Description) -> Program:
+        """Return the program with other rows, which are given in the coordinates' order."""
+        order = np.argsort(self._columns)
+        return replace(self._program, rows=_on_columns(rows, order))
 
     @cached_property
     def _relaxation(self) -> Description:
-        rows, columns = self._program.rows, self._columns
-        return Description(
-            A_eq=rows.A_eq[:, columns], b_eq=rows.b_eq, A_ub=rows.A_ub[:, columns], b_ub=rows.b_ub
-        )
+        return _on_columns(self._program.rows, self._columns)
 
     @cached_property
     def _outer_hull(self) -> Hull:
@@ -120,19 +139,33 @@ class ConstrainedSet(Polytope):
 
     def _point(self, x: ArrayLike) -> Vector:
         """Also try the user's own rows, which is quick and names the fault in their terms."""
-        point = super()._point(x)
-        if not (self._integral or self._has_auxiliaries):
-            self._outer_hull.require(self._vector(x, "the point"), self._row_name)
-        return point
+        point = self._vector(x, "the point")
+        if (
+            not (self._integral or self._has_auxiliaries)
+            and np.abs(point - 0.5).max() <= 0.5 + NOISE
+        ):
+            self._outer_hull.require(point, self._row_name)
+        return super()._point(point)
 
     def _definition(self) -> list[ArrayLike]:
         """Return the rows in a canonical order. Auxiliary columns have none, so probe then."""
         if self._has_auxiliaries:
             return super()._definition()
-        rows, columns = self._relaxation, self._columns
-        parts: list[ArrayLike] = [self._program.lower[columns], self._program.upper[columns]]
-        for matrix, sides in ((rows.A_eq, rows.b_eq), (rows.A_ub, rows.b_ub)):
-            lists = matrix.tolil()
-            table = zip(sides, lists.rows, lists.data, strict=True)
-            parts += [[sides.size], *sorted([side, *at, *entries] for side, at, entries in table)]
-        return parts
+        bounds = self._program.lower[self._columns], self._program.upper[self._columns]
+        return [*bounds, *canonical_rows(self._relaxation)]
+
+
+def _on_columns(rows: Description, columns: Indices) -> Description:
+    return Description(
+        A_eq=rows.A_eq[:, columns], b_eq=rows.b_eq, A_ub=rows.A_ub[:, columns], b_ub=rows.b_ub
+    )
+
+
+def canonical_rows(rows: Description) -> list[ArrayLike]:
+    """Return the rows as lists of numbers that do not depend on their order."""
+    parts: list[ArrayLike] = []
+    for matrix, sides in ((rows.A_eq, rows.b_eq), (rows.A_ub, rows.b_ub)):
+        lists = matrix.tolil()
+        table = zip(sides, lists.rows, lists.data, strict=True)
+        parts += [[sides.size], *sorted([side, *at, *entries] for side, at, entries in table)]
+    return parts

@@ -1,5 +1,6 @@
 """Sets given as cvxpy constraints."""
 
+import warnings
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -7,10 +8,14 @@ import numpy as np
 
 from polytopes.core._description import Description
 from polytopes.core._polytope import Polytope
-from polytopes.core._tolerances import TIME_LIMIT
+from polytopes.core._tolerances import NOISE, TIME_LIMIT
 from polytopes.programs._constraints import ConstrainedSet
+from polytopes.programs._highs import Optimizer
 from polytopes.programs._program import Program
 from polytopes.support import Indices
+
+# How many costs are tried in the search for a fractional vertex. To rule one out is coNP-hard.
+_PROBES = 60
 
 
 def from_cvxpy(
@@ -24,7 +29,8 @@ def from_cvxpy(
     """Return the hull of the 0/1 values of `x` that satisfy cvxpy constraints.
 
     Args:
-        x: A cvxpy variable. A matrix is read row by row, and labelled (row, column).
+        x: A cvxpy variable. A matrix is read row by row, and labelled (row, column). If it is
+            continuous, a warning says so when a fractional vertex is found to be lost.
         constraints: Linear or convex piecewise-linear constraints. Their other variables are
             auxiliary, and may be continuous, integer or boolean. Parameters keep today's values.
         integral: Promises that the constraints on [0, 1]^d are that hull already, which is much
@@ -55,7 +61,10 @@ def from_cvxpy(
     program, columns = _compile(x, rules)
     if labels is None and x.ndim > 1:
         labels = list(np.ndindex(x.shape))
-    return _CvxpySet(_as_binary(program, columns, x), columns, labels, integral, time_limit)
+    polytope = _CvxpySet(_as_binary(program, columns, x), columns, labels, integral, time_limit)
+    if not (integral or program.integer[columns].all()):
+        _warn_if_smaller(polytope, program, columns, x, time_limit)
+    return polytope
 
 
 class _CvxpySet(ConstrainedSet):
@@ -66,6 +75,30 @@ class _CvxpySet(ConstrainedSet):
             f"{factor:+g} x[{self.labels[column]!r}]"
             for column, factor in zip(terms.indices, terms.data, strict=True)
         )
+
+
+def _warn_if_smaller(
+    polytope: Polytope, program: Program, columns: Indices, x: Any, time_limit: float
+) -> None:
+    """Look for a vertex of the constraints as they were written that the 0/1 points' hull lacks."""
+    lower, upper = program.lower.copy(), program.upper.copy()
+    lower[columns], upper[columns] = np.maximum(lower[columns], 0), np.minimum(upper[columns], 1)
+    written = Optimizer(Program(program.rows, lower, upper, program.integer), time_limit)
+    rng, cost = np.random.default_rng(0), np.zeros(lower.size)
+    for probe in range(_PROBES):
+        # Costs of one sign and of similar size are the likeliest to end between actions.
+        cost[columns] = rng.normal((0, -3, 3)[probe % 3], size=columns.size)
+        point = written.solve(cost)
+        if point is None or np.abs(point[columns] - np.rint(point[columns])).max() <= NOISE:
+            continue
+        if (polytope.minimize(cost[columns]) - point[columns]) @ cost[columns] > NOISE:
+            warnings.warn(
+                f"{x.name()} is continuous, but the set keeps only the hull of its 0/1 values, "
+                f"which lacks {np.array2string(point[columns] + 0.0, precision=4, threshold=20)}. "
+                "Use from_inequalities for the whole polytope, or declare boolean=True",
+                stacklevel=3,
+            )
+            return
 
 
 def _require_linear(rule: Any, number: int) -> None:

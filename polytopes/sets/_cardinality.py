@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from polytopes.core._compilable import Compilable
 from polytopes.core._description import Description
 from polytopes.core._face import Face, face_of
-from polytopes.sets._cardinality_kernels import CardinalityKernel, HypercubeKernel
-from polytopes.support import Mask, Vector, as_count
+from polytopes.sets._cardinality_kernels import CardinalityKernel, HypercubeKernel, ShuffledKernel
+from polytopes.support import Mask, Vector, as_count, as_flag
 
 
 class _Cardinality(Compilable):
@@ -17,14 +17,16 @@ class _Cardinality(Compilable):
 
     _least = 0
 
-    def __init__(self, d: int, m: int, *, labels: Iterable[Hashable] | None = None) -> None:
+    def __init__(
+        self, d: int, m: int, *, labels: Iterable[Hashable] | None = None, shuffle: bool = False
+    ) -> None:
         super().__init__(d, labels)
-        self.m = as_count(m, "m")
+        self.m, self.shuffle = as_count(m, "m"), as_flag(shuffle, "shuffle")
         if self.m > self.dim:
             raise ValueError(f"m must be at most d, but m is {self.m} and d is {self.dim}")
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.dim}, {self.m})"
+        return f"{type(self).__name__}({self.dim}, {self.m}{', shuffle=True' * self.shuffle})"
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return the cheapest coordinates. Among equal costs the first are chosen."""
@@ -60,11 +62,13 @@ class _Cardinality(Compilable):
         upper = self.bounds[1] * ~closed
         return face_of(self, closed, (upper * (upper.sum() == self._least), upper))
 
-    def _new_kernel(self) -> CardinalityKernel | HypercubeKernel:
-        return CardinalityKernel(self._least, self.m)
+    def _new_kernel(self) -> CardinalityKernel | HypercubeKernel | ShuffledKernel:
+        ordered = CardinalityKernel(self._least, self.m)
+        return ShuffledKernel(ordered) if self.shuffle else ordered
 
     def _definition(self) -> list[ArrayLike]:
-        return [self._least, self.m]
+        # Stored runs must not be taken for those of the other draw.
+        return [self._least, self.m, *[True] * self.shuffle]
 
 
 class MSet(_Cardinality):
@@ -76,14 +80,18 @@ class MSet(_Cardinality):
         d: The number of coordinates.
         m: How many are chosen.
         labels: A distinct name for each coordinate.
+        shuffle: Whether each draw takes the coordinates in a new random order. Which of them are
+            chosen together then does not depend on how they are numbered.
 
     Examples:
         >>> MSet(4, 2).minimize([3, 1, 4, 2])
         array([0., 1., 0., 1.])
     """
 
-    def __init__(self, d: int, m: int, *, labels: Iterable[Hashable] | None = None) -> None:
-        super().__init__(d, m, labels=labels)
+    def __init__(
+        self, d: int, m: int, *, labels: Iterable[Hashable] | None = None, shuffle: bool = False
+    ) -> None:
+        super().__init__(d, m, labels=labels, shuffle=shuffle)
         self._least = self.m
 
     def description(self) -> Description:
@@ -100,6 +108,8 @@ class AtMost(_Cardinality):
         d: The number of coordinates.
         m: How many may be chosen.
         labels: A distinct name for each coordinate.
+        shuffle: Whether each draw takes the coordinates in a new random order. Which of them are
+            chosen together then does not depend on how they are numbered.
 
     Examples:
         >>> AtMost(4, 2).minimize([3, -1, 4, 2])

@@ -1,4 +1,4 @@
-"""The draw and the oracle of the cardinality sets, as kernels. Coordinates come out ascending."""
+"""The draw and the oracle of the cardinality sets, as kernels."""
 
 from typing import NamedTuple
 
@@ -49,6 +49,29 @@ class CardinalityKernel(NamedTuple):
         elif size > 0:
             _choose_by_cutoff(cost, size, chosen)
         return size
+
+
+@kernel
+class ShuffledKernel(NamedTuple):
+    """Another kernel, whose draw meets the coordinates in a new random order each time."""
+
+    ordered: CardinalityKernel
+
+    def sample(self, x: Vector, rng: np.random.Generator, chosen: Indices) -> int:
+        """Shuffle as Fisher and Yates do, and draw."""
+        order, shuffled = np.zeros(len(x), np.int64), np.zeros(len(x))
+        for i in range(len(x)):
+            j = int(rng.random() * (i + 1))
+            order[i], shuffled[i] = order[j], shuffled[j]
+            order[j], shuffled[j] = i, x[i]
+        count = self.ordered.sample(shuffled, rng, chosen)
+        for at in range(count):
+            chosen[at] = order[chosen[at]]
+        return count
+
+    def minimize(self, cost: Vector, chosen: Indices) -> int:
+        """Choose the cheapest coordinates, the first among equals."""
+        return self.ordered.minimize(cost, chosen)
 
 
 @kernel

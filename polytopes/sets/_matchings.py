@@ -2,18 +2,23 @@
 
 import networkx as nx
 import numpy as np
+import rustworkx
 from numpy.typing import ArrayLike
 from scipy import optimize, sparse
 
+from polytopes.core._compilable import CalledOracle
 from polytopes.core._description import Description
-from polytopes.core._polytope import Polytope
 from polytopes.core._tolerances import MAX_ASSIGNMENT_ENTRIES, MAX_BLOSSOM_NODES
 from polytopes.sets._graphs import Links, number_edges
+from polytopes.sets._rounding import FlowKernel, FlowSet
 from polytopes.support import Indices, Vector, as_flag
 from polytopes.support.names import Graph
 
+# rustworkx computes with 128 bits. Costs of a wider range go to networkx, which has no such limit.
+_LARGEST_DUAL = 2**123
 
-class Matchings(Polytope):
+
+class Matchings(FlowSet):
     """The sets of edges that share no node, with one coordinate per edge.
 
         sum of x_e over the edges at a node <= 1,  or = 1 if perfect
@@ -76,6 +81,16 @@ class Matchings(Polytope):
         upper[self._links.edges] = 1
         return np.zeros(self.dim), upper
 
+    def _new_kernel(self) -> CalledOracle:
+        if isinstance(self._matcher, _Blossom):
+            return CalledOracle(self)
+        links, across = self._links, self._matcher.is_across
+        ends = np.column_stack([links.low, links.high])
+        arcs = np.full((self.dim, 2), links.size)
+        arcs[links.edges] = np.where(across[ends[:, :1]], ends[:, ::-1], ends)[links.link_of]
+        limits = np.where(across[:, np.newaxis], [self.perfect, 1], [-1, -self.perfect])
+        return FlowKernel(self, arcs, np.full(links.size, links.size), limits)
+
     def _definition(self) -> list[ArrayLike]:
         links = self._links
         return [self.perfect, links.edges, links.link_of, links.low, links.high]
@@ -86,7 +101,8 @@ class _Assignment:
 
     def __init__(self, links: Links, graph: Graph) -> None:
         colour = nx.bipartite.color(graph)
-        swap = np.array([colour[node] for node in links.low.tolist()], dtype=np.bool_)
+        self.is_across = np.array([colour[node] for node in range(links.size)], dtype=np.bool_)
+        swap = self.is_across[links.low]
         down, rows = np.unique(np.where(swap, links.high, links.low), return_inverse=True)
         across, columns = np.unique(np.where(swap, links.low, links.high), return_inverse=True)
         if down.size * across.size > MAX_ASSIGNMENT_ENTRIES:
@@ -120,15 +136,20 @@ class _Blossom:
         links = self._links
         useful = np.flatnonzero(perfect | (cost < 0))
         gains = _as_integers(-cost[useful])
-        graph: Graph = nx.Graph()
-        graph.add_weighted_edges_from(
+        edges = list(
             zip(links.low[useful].tolist(), links.high[useful].tolist(), gains, strict=True)
         )
-        return links.find(list(nx.max_weight_matching(graph, maxcardinality=perfect)))
+        if max(map(abs, gains), default=0) * links.size < _LARGEST_DUAL:
+            graph: rustworkx.PyGraph[None, int] = rustworkx.PyGraph()
+            graph.extend_from_weighted_edge_list(edges)
+            return links.find(list(rustworkx.max_weight_matching(graph, perfect, int)))
+        slower: Graph = nx.Graph()
+        slower.add_weighted_edges_from(edges)
+        return links.find(list(nx.max_weight_matching(slower, maxcardinality=perfect)))
 
 
 def _as_integers(values: Vector) -> list[int]:
-    """Multiply floats by the one power of two that makes them all whole, without rounding."""
-    ratios = [value.as_integer_ratio() for value in values.tolist()]
-    scale = max((denominator for _, denominator in ratios), default=1)
-    return [numerator * (scale // denominator) for numerator, denominator in ratios]
+    """Multiply floats by a power of two that makes them all whole, without rounding."""
+    fractions, exponents = np.frexp(values)
+    shifts = np.maximum(exponents - exponents[values != 0].min(initial=1024), 0).astype(object)
+    return (np.ldexp(fractions, 53).astype(np.int64).astype(object) << shifts).tolist()

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from polytopes.core._compilable import CalledOracle
 from polytopes.core._decomposition import Decomposition, require_room
 from polytopes.core._description import Description
 from polytopes.core._errors import OutsideError
 from polytopes.core._polytope import Polytope
-from polytopes.support import Vector, stands_for
+from polytopes.core._tolerances import MAX_PRODUCT_DEPTH
+from polytopes.support import Indices, Vector, kernel, stands_for
 
 _Result = TypeVar("_Result")
 # Working factor by factor would bypass an override of any of these.
 _BY_FACTOR = ("minimize", "description", "decompose", "sample")
+# Each factor adds to the time that compiling takes. More than this many are drawn in Python.
+_MAX_KERNELS = 8
 
 
 class Product(Polytope):
@@ -26,7 +30,7 @@ class Product(Polytope):
     independently.
 
     Args:
-        *polytopes: The sets, which are kept as `factors`.
+        *polytopes: The sets, which are kept as `factors`. Products may be nested 32 deep.
 
     Examples:
         >>> from polytopes import Hypercube, MSet
@@ -46,8 +50,21 @@ class Product(Polytope):
                     f"each argument must be a Polytope, but number {number} is "
                     f"a {type(factor).__name__}"
                 )
+            if factor._relax():
+                raise ValueError(
+                    f"set number {number} is {factor!r}, whose draws fall short of the solver's "
+                    "point, so it cannot be a factor: use Paths"
+                )
         super().__init__(sum(factor.dim for factor in polytopes))
         self.factors = polytopes
+        self._fractional = any(factor._fractional for factor in polytopes)
+        self._draws = all(factor._draws for factor in polytopes)
+        self._depth: int = 1 + max(f._depth if isinstance(f, Product) else 0 for f in polytopes)
+        if self._depth > MAX_PRODUCT_DEPTH:
+            raise ValueError(
+                f"products may be nested {MAX_PRODUCT_DEPTH} deep: give all the sets to one "
+                "product, as in Product(*sets)"
+            )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.factors))})"
@@ -114,9 +131,48 @@ class Product(Polytope):
     def _sample(self, x: Vector, rng: np.random.Generator) -> Vector:
         return np.concatenate(self._each(x, lambda factor, part: factor.sample(part, rng)))
 
+    def _is_action(self, vector: Vector) -> bool:
+        if not self._fractional:
+            return super()._is_action(vector)
+        return all(self._each(vector, lambda factor, part: factor._is_action(part)))
+
+    def _kernel(self) -> Any:
+        if not self._factors:
+            return super()._kernel()
+        joined, *others = kernels = [factor._kernel() for factor in self.factors]
+        if any(each is None for each in kernels):
+            return None
+        if len(kernels) > _MAX_KERNELS or not all(hasattr(each, "sample") for each in kernels):
+            return CalledOracle(self)
+        for other, cut in zip(others, np.cumsum([f.dim for f in self.factors]), strict=False):
+            joined = _Pair(joined, other, int(cut))
+        return joined
+
     def _find_bounds(self) -> tuple[Vector, Vector]:
         lower, upper = np.hstack([factor.bounds for factor in self.factors])
         return lower, upper
 
     def _definition(self) -> list[ArrayLike]:
         return [list(factor._signature()) for factor in self.factors]
+
+
+@kernel
+class _Pair(NamedTuple):
+    """Two sets' kernels, for the coordinates before `cut` and for the others."""
+
+    left: Any
+    right: Any
+    cut: int
+
+    def minimize(self, cost: Vector, chosen: Indices) -> int:
+        count = self.left.minimize(cost[: self.cut], chosen)
+        return self._joined(chosen, count, self.right.minimize(cost[self.cut :], chosen[count:]))
+
+    def sample(self, x: Vector, rng: np.random.Generator, chosen: Indices) -> int:
+        count = self.left.sample(x[: self.cut], rng, chosen)
+        return self._joined(chosen, count, self.right.sample(x[self.cut :], rng, chosen[count:]))
+
+    def _joined(self, chosen: Indices, count: int, more: int) -> int:
+        for at in range(count, count + more):
+            chosen[at] += self.cut
+        return count + more

@@ -1,7 +1,7 @@
 """Rankings: which item goes in which slot."""
 
 import itertools
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence, Sized
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from scipy import optimize, sparse
 
 from polytopes.core._description import Description
-from polytopes.core._polytope import Polytope
-from polytopes.support import Vector, as_count
+from polytopes.sets._rounding import FlowKernel, FlowSet
+from polytopes.support import Vector, as_count, as_labels
 
 
-class Rankings(Polytope):
+class Rankings(FlowSet):
     """One distinct item in each slot.
 
         sum_item x[item, slot] = 1,    sum_slot x[item, slot] <= 1
@@ -23,6 +23,8 @@ class Rankings(Polytope):
     Args:
         n_items: The number of items.
         n_slots: The number of slots, at most `n_items`.
+        items: A distinct name for each item. The default is 0 to n_items - 1.
+        slots: The same for the slots.
 
     Examples:
         >>> Rankings(3, 2).minimize([1, 2, 1, 5, 4, 4]).reshape(3, 2)
@@ -31,7 +33,14 @@ class Rankings(Polytope):
                [0., 0.]])
     """
 
-    def __init__(self, n_items: int, n_slots: int) -> None:
+    def __init__(
+        self,
+        n_items: int,
+        n_slots: int,
+        *,
+        items: Iterable[Hashable] | None = None,
+        slots: Iterable[Hashable] | None = None,
+    ) -> None:
         self.n_items = as_count(n_items, "n_items", least=1)
         self.n_slots = as_count(n_slots, "n_slots", least=1)
         if self.n_slots > self.n_items:
@@ -39,6 +48,8 @@ class Rankings(Polytope):
                 f"the set is empty: {self.n_items} items cannot fill {self.n_slots} slots"
             )
         super().__init__(self.n_items * self.n_slots)
+        self._items = _names(items, self.n_items, "items")
+        self._slots = _names(slots, self.n_slots, "slots")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.n_items}, {self.n_slots})"
@@ -46,7 +57,7 @@ class Rankings(Polytope):
     @cached_property
     def labels(self) -> tuple[Hashable, ...]:
         """The pairs (item, slot), item by item."""
-        return tuple(itertools.product(range(self.n_items), range(self.n_slots)))
+        return tuple(itertools.product(self._items, self._slots))
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return an assignment of least cost."""
@@ -72,11 +83,26 @@ class Rankings(Polytope):
 
     def _row_name(self, equality: bool, row: int) -> str:
         if equality and row < self.n_slots:
-            return f"the sum over the items in slot {row}"
-        return f"the sum over the slots of item {row - self.n_slots if equality else row}"
+            return f"the sum over the items in slot {self._slots[row]!r}"
+        return f"the sum over the slots of item {self._items[row - self.n_slots * equality]!r}"
 
     def _find_bounds(self) -> tuple[Vector, Vector]:
         return np.full(self.dim, float(self.n_items == 1)), np.ones(self.dim)
 
+    def _new_kernel(self) -> FlowKernel:
+        items, slots = np.divmod(np.arange(self.dim), self.n_slots)
+        nodes, arcs = self.n_items + self.n_slots, np.column_stack([items, self.n_items + slots])
+        item_limits = -1, -(self.n_items == self.n_slots)
+        limits = [item_limits] * self.n_items + [(1, 1)] * self.n_slots
+        return FlowKernel(self, arcs, np.full(nodes, nodes), limits)
+
     def _definition(self) -> list[ArrayLike]:
         return [self.n_items, self.n_slots]
+
+
+def _names(given: Iterable[Hashable] | None, count: int, kind: str) -> Sequence[Hashable]:
+    if given is None:
+        return range(count)
+    if isinstance(given, Sized) and len(given) != count:
+        raise ValueError(f"there are {count} {kind}, but {len(given)} names for them")
+    return as_labels(given, count)

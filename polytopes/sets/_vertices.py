@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polytopes.core._compilable import Called
 from polytopes.core._polytope import Polytope
 from polytopes.support import Matrix, Vector, as_array, as_labels, rows_by_label
 
@@ -40,7 +41,7 @@ def from_vertices(vertices: ArrayLike, *, labels: Iterable[Hashable] | None = No
     return _ListedSet(distinct.astype(np.float64), labels)
 
 
-class _ListedSet(Polytope):
+class _ListedSet(Called):
     def __init__(self, vertices: Matrix, labels: Iterable[Hashable] | None) -> None:
         super().__init__(vertices.shape[1], labels)
         self._vertices = vertices

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
-from polytopes import AtMost, Hypercube, MSet, OutsideError
+from polytopes import AtMost, Hypercube, MSet, OutsideError, Product, Rankings
 from polytopes.support import bound, kernel
 from tests.polytopes import zoo
 
@@ -82,7 +83,15 @@ def draw_and_minimize(actions, rng, x, drawn, best):
 
 
 @pytest.mark.parametrize(
-    "polytope", [MSet(6, 2), MSet(80, 9), Hypercube(5), zoo.build("paths")[0]], ids=repr
+    "polytope",
+    [
+        MSet(6, 2),
+        MSet(80, 9),
+        Hypercube(5),
+        zoo.build("paths")[0],
+        Product(MSet(6, 2, shuffle=True), Rankings(3, 2)),
+    ],
+    ids=repr,
 )
 def test_a_compiled_kernel_acts_as_the_public_methods_do(polytope):
     rng = np.random.default_rng(0)
@@ -139,3 +148,11 @@ def test_a_large_set_draws_but_refuses_a_decomposition_that_would_not_fit():
     assert polytope.sample(x, np.random.default_rng(0)).sum() == 50_000
     with pytest.raises(ValueError, match="draw with sample"):
         polytope.decompose(x)
+
+
+def test_a_shuffled_draw_makes_every_slate_equally_likely_at_equal_marginals():
+    polytope, rng = MSet(6, 3, shuffle=True), np.random.default_rng(0)
+    draws = [polytope.sample(np.full(6, 0.5), rng) for _ in range(2000)]
+    counts = np.unique(draws, axis=0, return_counts=True)[1]
+    assert counts.size == 20
+    assert stats.chisquare(counts).pvalue > 1e-4

@@ -1,12 +1,21 @@
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 
+import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from polytopes import OracleError, OutsideError, from_constraints, from_vertices
+from polytopes import (
+    Knapsack,
+    OracleError,
+    OutsideError,
+    from_constraints,
+    from_vertices,
+    read_model,
+)
 from tests.polytopes import zoo
 
 TRIANGLE = {"A_ub": [[1, 1, 0], [0, 1, 1], [1, 0, 1]], "b_ub": [1, 1, 1]}
@@ -151,3 +160,50 @@ def test_only_an_equality_with_long_coefficients_gets_a_warning(recwarn):
     assert not recwarn
     with pytest.warns(UserWarning, match="equality 1 has coefficients of more than six digits"):
         from_constraints(A_eq=[[1, 1], [123456789, 123456788]], b_eq=[1, 123456788])
+
+
+@given(st.integers(0, 9999), st.sampled_from([1, 0.7]))
+@settings(max_examples=80)
+def test_a_description_that_is_found_is_exactly_the_hull(seed, factor):
+    rng = np.random.default_rng(seed)
+    rows = rng.choice([0, 1, -1], (rng.integers(2, 6), 5), p=[0.5, 0.4, 0.1])
+    sides = rows @ rng.integers(0, 2, 5) + rng.choice([0, 0.5, 1], len(rows))
+    found = from_constraints(A_ub=factor * rows, b_ub=factor * sides).description()
+    if found is not None:
+        actions, matrix = zoo.points(5, lambda x: (rows @ x <= sides).all()), found.A_ub.toarray()
+        assert np.array_equal(zoo.points(5, lambda x: (matrix @ x <= found.b_ub).all()), actions)
+        for size in range(2, len(rows) + 1):
+            parts = (itertools.combinations(range(length), size) for length in rows.shape)
+            minors = [matrix[np.ix_(*places)] for places in itertools.product(*parts)]
+            assert np.abs(np.linalg.det(minors)).max() < 1.5
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        nx.incidence_matrix(nx.complete_graph(4, nx.DiGraph), oriented=True).toarray(),
+        nx.incidence_matrix(nx.complete_bipartite_graph(3, 4)).toarray(),
+        nx.incidence_matrix(nx.complete_bipartite_graph(3, 4)).toarray().T,
+        np.array([np.roll([1, 1, 1, 0, 0, 0, 0], shift) for shift in range(5)]),
+        np.array([np.arange(16) % 2**depth == at for depth in range(4) for at in range(2**depth)]),
+    ],
+    ids=["flows", "matchings", "covers", "intervals", "laminar"],
+)
+def test_a_unimodular_matrix_is_its_own_description_without_a_promise(rows):
+    both_ways = np.vstack([rows, -1.0 * rows])
+    assert from_constraints(A_ub=both_ways, b_ub=np.ones(len(both_ways))).description() is not None
+
+
+@pytest.mark.parametrize(("name", "count"), [("p0033", 10_746), ("stein27", 367_525)])
+def test_listing_finds_the_known_number_of_points_and_agrees_with_highs(shared_data, name, count):
+    model = read_model(shared_data / "models" / f"{name}.mps")
+    assert model._listing._bytes.shape[1] == count
+    cost = np.random.default_rng(0).normal(size=model.dim)
+    assert np.array_equal(model.minimize(cost), model._optimizer.solve(cost))
+
+
+def test_a_system_with_too_many_points_to_list_goes_to_highs():
+    weights, cost = np.arange(1, 41), np.random.default_rng(0).normal(size=40)
+    polytope = from_constraints(A_ub=[weights], b_ub=[200])
+    assert np.array_equal(polytope.minimize(cost), Knapsack(weights, 200).minimize(cost))
+    assert polytope._listing is None

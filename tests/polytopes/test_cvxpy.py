@@ -15,6 +15,7 @@ def test_a_matrix_variable_is_read_row_by_row():
 
 
 @pytest.mark.parametrize("attributes", [{}, {"boolean": True}, {"integer": True}, {"nonneg": True}])
+@pytest.mark.filterwarnings("ignore:.*is continuous")
 def test_any_variable_that_is_held_to_0_1_will_do(attributes):
     x = cp.Variable(3, **attributes)
     polytope = from_cvxpy(x, [x >= 0, x <= 1, cp.sum(x) <= 1.5, x[0] <= np.inf])
@@ -100,3 +101,13 @@ def test_a_variable_declared_to_be_something_else_is_refused(attributes, cause):
 def test_an_expression_is_not_a_variable():
     with pytest.raises(TypeError, match="Variable"):
         from_cvxpy(cp.Variable(3)[:2], [])
+
+
+def test_a_continuous_variable_gets_a_warning_only_if_points_are_lost(recwarn):
+    x, flags, share = cp.Variable(3), cp.Variable(3, boolean=True), cp.Variable()
+    from_cvxpy(x, [cp.sum(x[1:]) <= 1, x[0] <= share, share <= x[1]])
+    from_cvxpy(flags, [cp.sum(flags) <= 1.5])
+    assert not recwarn
+    for rules in ([cp.sum(x) <= 1.5], [(1 - np.eye(3)) @ x <= 1], [x[0] <= 0.5]):
+        with pytest.warns(UserWarning, match="is continuous.*Use from_inequalities"):
+            from_cvxpy(x, rules)

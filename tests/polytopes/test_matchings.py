@@ -61,3 +61,10 @@ def test_graphs_past_the_size_limits_are_refused():
 def test_real_networks_have_their_known_largest_matching(shared_data, name, largest):
     matchings = Matchings(read_graph(shared_data / "graphs" / f"{name}.graphml"))
     assert matchings.minimize(-np.ones(matchings.dim)).sum() == largest
+
+
+@pytest.mark.parametrize("small", [1e-5, 1e-16, 1e-60])
+def test_the_blossom_oracle_sees_a_small_cost_beside_large_ones(small):
+    graph = nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))
+    cost = [-1, -1, -1.5, -small, -small * (1 + 1e-15), -small]
+    assert Matchings(graph).minimize(cost).tolist() == [0, 0, 1, 0, 1, 0]

@@ -10,6 +10,13 @@ from polytopes.core.decomposing import _peeling
 from tests.polytopes import zoo
 
 
+class Peeled(Rankings):
+    """Without its direct draw."""
+
+    def _kernel(self):
+        return None
+
+
 def actions(polytope, rng):
     return np.array([polytope.minimize(rng.normal(size=polytope.dim)) for _ in range(12)])
 
@@ -48,14 +55,14 @@ def test_a_draw_from_the_reserve_completes_the_mean_of_a_tiny_coordinate(monkeyp
     seen = []
     peel = _peeling._peel
     monkeypatch.setattr(_peeling, "_peel", lambda *a: seen.append(peel(*a)) or seen[-1])
-    Rankings(2, 2).sample(x, Last())
+    Peeled(2, 2).sample(x, Last())
     assert _peeling._RESERVE * seen[0].mean[1] == pytest.approx(1e-8, rel=1e-4)
 
 
 def test_a_draw_works_on_a_point_too_large_to_decompose(monkeypatch):
     monkeypatch.setattr(_decomposition, "MAX_DECOMPOSITION_ENTRIES", 10)
     monkeypatch.setattr(_peeling, "_RESERVE", 1.0)
-    polytope, x = Rankings(3, 2), np.full(6, 1 / 3)
+    polytope, x = Peeled(3, 2), np.full(6, 1 / 3)
     assert polytope.sample(x, np.random.default_rng(0)).sum() == 2
     with pytest.raises(ValueError, match="over the limit"):
         polytope.decompose(x)
@@ -63,7 +70,7 @@ def test_a_draw_works_on_a_point_too_large_to_decompose(monkeypatch):
 
 def test_the_reserve_and_the_heavy_actions_together_have_the_right_mean(monkeypatch):
     monkeypatch.setattr(_peeling, "_RESERVE", 0.5)
-    polytope, rng = Rankings(3, 2), np.random.default_rng(0)
+    polytope, rng = Peeled(3, 2), np.random.default_rng(0)
     x = np.array([0.6, 0.1, 0.3, 0.2, 0.1, 0.7])
     draws = [polytope.sample(x, rng) for _ in range(3000)]
     np.testing.assert_allclose(np.mean(draws, axis=0), x, atol=4 * 0.5 / np.sqrt(3000))

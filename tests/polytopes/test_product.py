@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -26,3 +28,27 @@ def test_anything_but_sets_is_refused():
         Product()
     with pytest.raises(TypeError, match="number 0 is a list"):
         Product([MSet(2, 1), MSet(2, 1)])
+
+
+def test_nesting_past_the_limit_is_refused_and_up_to_it_works():
+    nested = MSet(2, 1)
+    for _ in range(32):
+        nested = Product(nested, MSet(2, 1))
+    copy = pickle.loads(pickle.dumps(nested))
+    assert copy._signature() == nested._signature()
+    assert copy.sample(np.full(66, 0.5), np.random.default_rng(0)).sum() == 33
+    with pytest.raises(ValueError, match=r"nested 32 deep.*Product\(\*sets\)"):
+        Product(nested, MSet(2, 1))
+
+
+def test_a_subclass_keeps_its_factors_unless_it_overrides_a_method():
+    class Named(Product):
+        pass
+
+    class Tied(Product):
+        def minimize(self, cost):
+            return np.tile(self.factors[0].minimize(cost[:2] + cost[2:]), 2)
+
+    assert len(Named(MSet(2, 1), MSet(2, 1))._factors) == 2
+    assert Tied(MSet(2, 1), MSet(2, 1))._factors == ()
+    assert Tied(MSet(2, 1), MSet(2, 1))._kernel() is None

@@ -25,3 +25,12 @@ def test_more_slots_than_items_are_refused():
 def test_a_point_outside_names_the_slot_or_the_item(shape, x, cause):
     with pytest.raises(OutsideError, match=cause):
         Rankings(*shape).decompose(x)
+
+
+def test_items_and_slots_may_have_names():
+    page = Rankings(3, 2, items=["news", "sport", "ads"], slots=["top", "side"])
+    assert page.labels[:3] == (("news", "top"), ("news", "side"), ("sport", "top"))
+    with pytest.raises(OutsideError, match="slots of item 'news' must be at most 1"):
+        page.decompose([1, 1, 0, 0, 0, 0])
+    with pytest.raises(ValueError, match="3 items, but 2 names"):
+        Rankings(3, 2, items=["news", "sport"])

@@ -74,6 +74,14 @@ def even_subset(cost):
     return chosen
 
 
+def spans_freely(chosen):
+    return np.linalg.matrix_rank(_VECTORS[chosen]) == len(chosen)
+
+
+def within_quotas(dim, groups):
+    return points(dim, lambda x: all(low <= x[list(at)].sum() <= high for at, low, high in groups))
+
+
 def _facilities():
     x, is_open = cp.Variable(4, boolean=True), cp.Variable(2, boolean=True)
     rules = [x[:2] <= is_open[0], x[2:] <= is_open[1], cp.sum(is_open) <= 1]
@@ -109,6 +117,8 @@ _DAG = [(0, 1), (0, 1), (0, 2), (1, 2), (1, 3), (2, 3), (3, 4), (4, 5), (4, 6), 
 _MULTI = [(0, 1), (0, 1), (1, 2), (2, 0), (2, 3), (3, 3), (3, 4), (3, 4), (4, 5)]
 _LISTED = [[1, 1, 0, 0, 1], [0, 1, 1, 0, 1], [0, 0, 0, 0, 1], [1, 0, 1, 0, 1]]
 _INTERVALS = np.array([[1, 1, 1, 0, 0], [0, 1, 1, 1, 0], [0, 0, 0, 1, 1]])
+_QUOTAS = [([0, 1, 2], 1, 2), (range(6), 2, 3), ([4, 3], 0, 1), ([0, 1], 0, 1)]
+_VECTORS = np.array([[1, 0, 0], [2, 0, 0], [0, 1, 0], [1, 1, 0], [0, 0, 1], [0, 0, 0]])
 
 _BUILDERS = {
     "mset": lambda: (polytopes.MSet(6, 2), points(6, lambda x: x.sum() == 2)),
@@ -144,6 +154,16 @@ _BUILDERS = {
         points(5, lambda x: (_INTERVALS @ x <= [2, 1, 1]).all()),
     ),
     "cvxpy": _facilities,
+    "shuffled mset": lambda: (polytopes.MSet(6, 2, shuffle=True), build("mset")[1]),
+    "dynamic knapsack": lambda: (
+        polytopes.Knapsack([0.2, 0.3, 0, 0.4, 0.9, 0.5], 0.7),
+        points(6, lambda x: x @ [2, 3, 0, 4, 9, 5] <= 7),
+    ),
+    "quotas": lambda: (polytopes.Quotas(7, _QUOTAS), within_quotas(7, _QUOTAS)),
+    "matroid": lambda: (
+        polytopes.Matroid(6, spans_freely),
+        points(6, lambda x: x.sum() == 3 and np.linalg.det(_VECTORS[x == 1]) != 0),
+    ),
 }
 
 NAMES = list(_BUILDERS)

@@ -57,12 +57,12 @@ def generate(
     search = _Search(objective, start)
     while True:
         price = search.settle()
-        witness = _ask(oracle, search.base, price)
+        witness = ask_oracle(oracle, search.base, price)
         if not search.admit(witness.vertex, price):
             return search.mixture(), witness
 
 
-def _ask(oracle: Callable[[Vector], Vector], base: Vector, price: Vector) -> Witness:
+def ask_oracle(oracle: Callable[[Vector], Vector], base: Vector, price: Vector) -> Witness:
     """Find the cheapest vertex, sparing the oracle needless calls and needlessly large prices."""
     away = 1 - 2 * base
     savings = np.maximum(-away * price, 0).sum()

@@ -6,16 +6,20 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from polytopes.core._polytope import Polytope
+from polytopes.core._compilable import Called
+from polytopes.core._tolerances import CLEAN
 from polytopes.sets._graphs import Links, number_edges
-from polytopes.support import Vector
+from polytopes.sets.trees._flows import draw_tree, incidence
+from polytopes.sets.trees._minors import Minors
+from polytopes.support import Vector, stands_for
 from polytopes.support.names import Graph
 
 
-class SpanningTrees(Polytope):
+class SpanningTrees(Called):
     """The spanning trees of a connected graph, with one coordinate per edge.
 
-    The hull has a constraint for every subset of the nodes, so it is known by its oracle alone.
+    The hull has a constraint for every subset of the nodes, so it has no description. Instead,
+    network flows find the constraint that a point breaks most, and draw a tree directly.
 
     Args:
         graph: Any networkx graph. Directions are ignored, and a loop is fixed at 0.
@@ -29,7 +33,7 @@ class SpanningTrees(Polytope):
         edges = number_edges(graph)
         super().__init__(len(edges.labels), edges.labels)
         self._directed = graph.is_directed()
-        self._links = Links(edges)
+        self._links, self._ends = Links(edges), np.column_stack([edges.tails, edges.heads])
         parts, part_of = csgraph.connected_components(self._adjacency(1.0), directed=False)
         if parts > 1:
             apart = edges.nodes[np.argmax(part_of != part_of[0])]
@@ -56,6 +60,20 @@ class SpanningTrees(Polytope):
         first = np.searchsorted(links.low, np.arange(links.size + 1)).astype(np.int32)
         entries = (np.full(links.low.size, weights), links.high.astype(np.int32), first)
         return sparse.csr_array(entries, shape=(links.size, links.size))
+
+    def _blocks(self) -> Minors | None:
+        if not stands_for(self, "_blocks", ["minimize"]):
+            return None
+        return Minors(self._ends[self._free], np.ones(self._free.size, np.bool_))
+
+    def _sample(self, x: Vector, rng: np.random.Generator) -> Vector:
+        size = self._links.size
+        if stands_for(self, "_sample", ["minimize", "decompose"]):
+            tree = draw_tree(incidence(self._ends, size), x, rng, CLEAN)
+            if tree.size == size - 1:
+                return np.bincount(tree, minlength=self.dim).astype(np.float64)
+        # The projection puts a point's noise on its large coordinates, or shows it to be outside.
+        return super()._sample(x, rng)
 
     def _find_bounds(self) -> tuple[Vector, Vector]:
         links = self._links

@@ -1,0 +1,1 @@
+"""Spanning trees: the set, and the flows that test a point, split a step and draw a tree."""
