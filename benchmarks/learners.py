@@ -3,7 +3,6 @@
 Run as `python -m benchmarks.learners [SET ...]`. docs/learners.md holds the table that it prints.
 """
 
-import itertools
 import sys
 from functools import partial
 from typing import NamedTuple
@@ -30,20 +29,15 @@ def grid_paths(side):
     return polytopes.Paths(nx.DiGraph(map(sorted, grid.edges)), (0, 0), (side - 1, side - 1))
 
 
-def knapsack(weights, capacity):
-    subsets = np.array(list(itertools.product([0, 1], repeat=len(weights))))
-    return polytopes.from_vertices(subsets[subsets @ weights <= capacity])
-
-
-# Matchings and the knapsack have no compiled loop. They get fewer rounds, and a wider gap so that
-# learning shows within them.
+# A round on the knapsack calls its oracle, and takes far longer than the others. It gets fewer
+# rounds, and a wider gap so that learning shows within them.
 PROBLEMS = {
     "m-set": Problem(polytopes.MSet(10, 5), 0.25, 100_000, 20),
     "paths": Problem(grid_paths(3), 0.25, 20_000, 10),
     "matchings": Problem(
-        polytopes.Matchings(nx.complete_bipartite_graph(3, 3), perfect=True), 0.5, 2000, 5
+        polytopes.Matchings(nx.complete_bipartite_graph(3, 3), perfect=True), 0.25, 20_000, 10
     ),
-    "knapsack": Problem(knapsack([2, 3, 3, 4, 5, 6], 9), 0.5, 1000, 5),
+    "knapsack": Problem(polytopes.Knapsack([2, 3, 3, 4, 5, 6], 9), 0.5, 2000, 10),
 }
 
 

@@ -170,10 +170,9 @@ class Solver(ABC):
         return self._vertex_route.state() if "_vertex_route" in vars(self) else {}
 
     def _restore(self, state: dict[str, NDArray[Any]]) -> None:
-        vars(self).pop("_vertex_route", None)
         if self._factors:
             self._factors.restore(state)
-        elif state:
+        elif state or "_vertex_route" in vars(self):
             self._vertex_route.restore(state)
 
 

@@ -36,6 +36,16 @@ class FactorRoute:
             conic_x=np.concatenate(conic) if used_conic else None,
         )
 
+    def attempt(self, cost: Vector, weights: Matrix, x: Vector) -> bool:
+        """Write the solution into x, for a compiled loop."""
+        solution = self.solve(cost, weights)
+        x[:], self._gap = solution.x, solution.gap
+        return True
+
+    def gap(self) -> float:
+        """Return the gap of the last attempt."""
+        return self._gap
+
     def state(self) -> dict[str, NDArray[Any]]:
         """Return each solver's state, under its number."""
         return {

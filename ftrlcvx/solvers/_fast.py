@@ -12,7 +12,10 @@ from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._step import Step
 from ftrlcvx.solvers.described.refine._point import Point
 from ftrlcvx.solvers.described.tracking._tracker import Tracker
+from ftrlcvx.solvers.oracle.fast._kernels import RouteKernel
+from ftrlcvx.solvers.oracle.fast._route import FastRoute, fast_route
 from polytopes import Polytope
+from polytopes.interface import factors_of
 from polytopes.support import Matrix, Vector, bound, kernel, stands_for
 
 
@@ -28,7 +31,9 @@ class FastSolver(Solver):
     It starts from its last answer. On a set with a linear description it runs compiled, for the
     built-in regularizers and `Separable` ones; the first use compiles for some seconds, and that is
     cached on disk. If that does not converge, or with a subclass of `Regularizer`, a safeguarded
-    Newton method runs in numpy. Without a description it generates vertices from the oracle.
+    Newton method runs in numpy. Without a description, a compiled method of its own generates
+    vertices from the oracle, or splits a step over spanning trees by network flows. Where that
+    fails, `ExactSolver`'s search takes over.
 
     Args:
         polytope: The action set.
@@ -54,15 +59,24 @@ class FastSolver(Solver):
             self._tracker = Tracker(self._rows, self._terms, formula, self._free, fixed)
             self._compiled = bound(_solve_and_certify, self._tracker)
             self._prices = self._tracker.last_prices
+        self._route: FastRoute | None = None
+        if self._free.size and not (self._rows or self._factors):
+            self._route = self._vertex_route = fast_route(polytope, self._terms)
 
-    def _kernel(self) -> Tracker | None:
+    def _kernel(self) -> Tracker | RouteKernel | None:
         """Return the kernel for a compiled loop, unless it would bypass an override."""
-        return self._tracker if stands_for(self, "_kernel", ["solve"]) else None
+        if not stands_for(self, "_kernel", ["solve"]):
+            return None
+        if self._factors and factors_of(self.polytope):
+            return RouteKernel(self._factors.attempt, self._factors.gap)
+        return self._route.kernel if self._route else self._tracker
 
     def _for_factor(self, factor: Polytope, regularizer: Regularizer) -> "FastSolver":
         return FastSolver(factor, regularizer)
 
     def _by_kernel(self, cost: Vector, weights: Matrix) -> Solution | None:
+        if self._route:
+            return self._route.certified(cost, weights)
         x = np.empty(cost.size)
         gap = self._compiled(cost, weights, x) if self._tracker else np.inf
         return Solution(x, gap, method="compiled") if gap < np.inf else None

@@ -28,23 +28,45 @@ def certify(objective: Objective, mixture: Mixture, witness: Witness) -> float:
     Raises:
         SolverError: If some coordinate may be further than `ACCURACY` from the minimiser's.
     """
-    mixture = mixture.used()
-    x, rest = mixture.x, mixture.rest
+    mixture, price = mixture.used(), witness.price
+    x, rest, differences = mixture.x, mixture.rest, mixture.vertices - witness.vertex
+    reduced_costs, sizes = differences @ price, price_sizes(price, objective.slopes(x, rest))
+    spreads = np.maximum(np.abs(differences) @ sizes, sizes.min())
+    unevenness = (np.abs(reduced_costs) / spreads).max()
+    excess = mixture.weights @ reduced_costs - min(reduced_costs.min(), 0)
+    terms = len(mixture.weights)
+    return max(float(excess), 0) + certify_price(objective, x, rest, price, unevenness, terms)
+
+
+def price_sizes(price: Vector, slopes: Slopes) -> Vector:
+    """Return the size to which each price's error is relative."""
+    return np.abs(price) + _LEAST_PRICE * slopes.scale.min()
+
+
+def certify_price(
+    objective: Objective, x: Vector, rest: Vector, price: Vector, unevenness: float, terms: int
+) -> float:
+    """Bound the objective's excess at a point of the hull that is cheapest for a price.
+
+    Args:
+        objective: The step.
+        x: The point.
+        rest: 1 - x, to relative accuracy.
+        price: It should be the gradient at x.
+        unevenness: By what share of `price_sizes` x may differ from the oracle's answer in price.
+        terms: How many numbers were added up to give each coordinate.
+
+    Raises:
+        SolverError: If some coordinate may be further than `ACCURACY` from the minimiser's.
+    """
     slopes = objective.slopes(x, rest)
     rounding = EPSILON * (np.abs(objective.cost) + np.abs(slopes.first))
     # At 0 the gradient may exceed the price, and at 1 fall short of it: that bound is active.
-    residual = objective.cost + slopes.first - witness.price
+    residual = objective.cost + slopes.first - price
     mismatch = np.maximum(
         np.where(x > 0, residual + rounding, 0), np.where(rest > 0, rounding - residual, 0)
     )
-    differences = mixture.vertices - witness.vertex
-    reduced_costs = differences @ witness.price
-
-    # The price is uncertain by its rounding, or by more if the vertices in use and the oracle's
-    # answer differ in price by more than that.
-    sizes = np.abs(witness.price) + _LEAST_PRICE * slopes.scale.min()
-    spreads = np.maximum(np.abs(differences) @ sizes, sizes.min())
-    price_error = max(EPSILON, (np.abs(reduced_costs) / spreads).max()) * sizes
+    price_error = max(EPSILON, unevenness) * price_sizes(price, slopes)
     error = _relative_errors(x, rest, slopes, mismatch, price_error).max()
     if not error <= ACCURACY:
         raise SolverError(
@@ -55,10 +77,7 @@ def certify(objective: Objective, mixture: Mixture, witness: Witness) -> float:
     # A mismatch can lower the objective only until the regularizer's slope has grown to match it.
     doubled = np.minimum(2 * x, 0.5)
     steep = objective.slopes(doubled, 1 - doubled).first - slopes.first >= 2 * mismatch
-    distance = np.where(steep, x, 1.0)
-    excess = mixture.weights @ reduced_costs - min(reduced_costs.min(), 0)
-    summation = len(mixture.weights) * (rounding @ x)
-    return float(max(excess, 0) + mismatch @ distance + summation)
+    return float(mismatch @ np.where(steep, x, 1.0) + terms * (rounding @ x))
 
 
 def _relative_errors(

@@ -1,12 +1,14 @@
 """An FTRL step as an objective for the search over mixtures."""
 
+from typing import Any
+
 import numpy as np
 
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
 from ftrlcvx.solvers._solution import SolverError
 from ftrlcvx.solvers._step import Step
 from polytopes.interface import Objective, Slopes
-from polytopes.support import Vector
+from polytopes.support import Vector, kernel
 
 # Added to x and to 1 - x, which makes the slopes finite on the boundary: a coordinate that
 # belongs at exp(-1000) then simply rests at 0. It is lost in any coordinate that is reported.
@@ -22,13 +24,12 @@ _LARGEST_COST, _LARGEST_WEIGHT = 1e100, 1e25
 def step_objective(step: Step) -> Objective:
     """Return the step's objective."""
     cost, regularizer = step.cost, step.terms.regularizer
-    spread = max(step.scale.max(), 1 / step.scale.min())
-    if np.abs(cost).max() > _LARGEST_COST or spread > _LARGEST_WEIGHT:
+    if not is_in_range(cost, step.scale).all():
         raise SolverError(
             f"costs must be within {_LARGEST_COST:g} of 0, and weights within a factor of "
             f"{_LARGEST_WEIGHT:g} of 1, for a set that gives only an oracle"
         )
-    floor = _floor(step)
+    floor = floor_of(step)
     half = np.full(cost.size, 0.5)
     # Keeps the scale from vanishing where the slope passes through 0 or the curvature fades.
     least_scale = step.derivatives(half, half)[1] / 2
@@ -36,8 +37,7 @@ def step_objective(step: Step) -> Objective:
     def slopes(x: Vector, rest: Vector) -> Slopes:
         x, rest = np.minimum(x, 1) + floor, np.minimum(rest, 1) + floor
         first, second = step.derivatives(x, rest)
-        second = np.maximum(second, _LEAST_CURVATURE * step.scale)
-        scale = second * np.minimum(x, rest) + np.abs(first) + least_scale
+        second, scale = slopes_from(first, second, np.minimum(x, rest), step.scale, least_scale)
         if not np.isfinite(scale.sum()):
             where = x[np.isfinite(scale).argmin()]
             raise SolverError(f"a derivative of {regularizer!r} is not finite at x = {where:.17g}")
@@ -46,7 +46,20 @@ def step_objective(step: Step) -> Objective:
     return Objective(cost, slopes)
 
 
-def _floor(step: Step) -> float:
+@kernel
+def is_in_range(cost: Any, size: Any) -> Any:
+    """Say whether a coordinate's cost and the size of its regularizer are safe from overflow."""
+    return (abs(cost) <= _LARGEST_COST) & (size <= _LARGEST_WEIGHT) & (size * _LARGEST_WEIGHT >= 1)
+
+
+@kernel
+def slopes_from(first: Any, second: Any, distance: Any, size: Any, least: Any) -> tuple[Any, Any]:
+    """Return `Slopes.second` and `Slopes.scale`, given the distance to the nearer bound."""
+    second = np.maximum(second, _LEAST_CURVATURE * size)
+    return second, second * distance + abs(first) + least
+
+
+def floor_of(step: Step) -> float:
     """Return `_FLOOR`, or more for a regularizer so steep that no cost can push x that far."""
     floor = _FLOOR
     with np.errstate(all="ignore"):

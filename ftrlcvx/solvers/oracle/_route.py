@@ -23,6 +23,7 @@ from polytopes.interface import (
     embedded,
     free_coordinates,
     generate,
+    is_fractional,
 )
 from polytopes.support import Vector, as_array
 
@@ -42,7 +43,7 @@ class VertexRoute:
         self._polytope = polytope
         self._free = free_coordinates(polytope)
         self._kept: Mixture | None = None
-        self._size_checked = False
+        self._sizes_checked: set[int] = set()
         self.problem: cp.Problem | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -55,7 +56,7 @@ class VertexRoute:
         Raises:
             SolverError: If there is none. The vertices kept are then as they were.
         """
-        self._require_tractable()
+        self._require_tractable(MAX_ENTRIES)
         self.problem = None
         if step.terms.regularizer.has_derivatives:
             mixture, gap = self._solve_refined(step)
@@ -78,12 +79,17 @@ class VertexRoute:
         return {"vertices": kept.vertices.astype(np.bool_), "shares": kept.weights.copy()}
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
-        """Go back to what `state` returned."""
+        """Go back to what `state` returned. An empty one is a cold start."""
+        state = state or {"vertices": np.zeros((0, self._free.size)), "shares": np.zeros(0)}
         vertices, shares = (as_array(state[name], name) for name in ("vertices", "shares"))
         if shares.ndim != 1 or vertices.shape != (shares.size, self._free.size):
             raise ValueError("the solver's saved vertices do not fit this action set")
         if shares.size and not Mixture(vertices, shares).valid():
             raise ValueError("the solver's saved vertices and shares are not a mixture of actions")
+        known = {vertex.tobytes() for vertex in self._kept.vertices} if self._kept else set()
+        for vertex in vertices:
+            if vertex.tobytes() not in known and (self._oracle(1 - 2 * vertex) != vertex).any():
+                raise ValueError("one of the solver's saved vertices is not an action of this set")
         self._kept = Mixture(vertices, shares) if shares.size else None
 
     def _solve_refined(self, step: Step) -> tuple[Mixture, float]:
@@ -122,11 +128,13 @@ class VertexRoute:
         full[self._free] = price
         return best_action(self._polytope, full)[self._free]
 
-    def _require_tractable(self) -> None:
+    def _require_tractable(self, entries: int) -> None:
         """Refuse at once a hull of so many dimensions that the search would give up much later."""
+        if is_fractional(self._polytope):
+            raise SolverError("a set with fractional vertices can be solved only over its rows")
         dim = self._free.size
-        most = MAX_ENTRIES // dim + 1
-        if most <= dim and not self._size_checked:
+        most = entries // dim + 1
+        if most <= dim and entries not in self._sizes_checked:
             costs = np.random.default_rng(0).standard_normal((most + 1, dim))
             vertices = np.array([self._oracle(cost) for cost in costs])
             if np.linalg.matrix_rank(vertices[1:] - vertices[0]) == most:
@@ -134,4 +142,4 @@ class VertexRoute:
                     f"the set is too large to solve from its oracle alone: {dim:,} free "
                     f"coordinates allow mixtures of {most:,} actions, and it needs more"
                 )
-            self._size_checked = True
+            self._sizes_checked.add(entries)

@@ -1,0 +1,1 @@
+"""The fast solver's methods for sets without a description."""

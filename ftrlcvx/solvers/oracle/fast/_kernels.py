@@ -1,0 +1,72 @@
+"""The routes for oracle sets, as a learner's compiled loop calls them.
+
+The loop hands each step to Python, which hands it to code that was compiled on its own. That costs
+a few microseconds, and spares compiling the search into each learner's loop.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers.oracle.fast._quadratic import Quadratic
+from polytopes.support import Indices, Matrix, Vector, callback, kernel
+
+Attempt = Callable[[Vector, Matrix, Vector], bool]
+
+
+@kernel
+class RouteKernel:
+    """A solver's kernel, from a function that attempts a step and one that gives its gap."""
+
+    def __init__(self, attempt: Attempt, gap: Callable[[], float]) -> None:
+        self._route_attempt, self._route_gap, self._result = attempt, gap, np.zeros(1)
+
+    def solve(self, cost: Vector, weights: Matrix, x: Vector) -> bool:
+        """Write the solution into x, or return False."""
+        self._attempt(cost, weights, x)
+        return self._result[0] > 0
+
+    def certify(self) -> float:
+        """Return the gap of the last solution, or infinity."""
+        self._find_gap()
+        return self._result[0]
+
+    @callback
+    def _attempt(self, *arrays: Vector) -> None:
+        self._result[0] = self._route_attempt(*arrays)
+
+    @callback
+    def _find_gap(self) -> None:
+        self._result[0] = self._route_gap()
+
+
+@kernel
+class MixtureKernel(RouteKernel):
+    """It also draws from the mixture that the solution was found as."""
+
+    def __init__(
+        self,
+        attempt: Attempt,
+        gap: Callable[[], float],
+        model: Quadratic,
+        free: Indices,
+        ones: Indices,
+    ) -> None:
+        super().__init__(attempt, gap)
+        self._pool, self._variables = model.pool, model.values
+        self._places, self._always = free.copy(), ones
+
+    def sample(self, rng: np.random.Generator, chosen: Indices) -> int:
+        """Write the coordinates of a vertex into `chosen`, and return how many there are."""
+        left, drawn, count = rng.random(), 0, len(self._always)
+        shares = self._variables[len(self._places) :]
+        for vertex in range(len(shares)):
+            if left >= 0 and shares[vertex] >= NEGLIGIBLE:
+                left, drawn = left - shares[vertex], vertex
+        for at in range(count):
+            chosen[at] = self._always[at]
+        for i in range(len(self._places)):
+            chosen[count] = self._places[i]
+            count += self._pool[i, drawn]
+        return count

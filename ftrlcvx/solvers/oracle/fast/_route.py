@@ -1,0 +1,157 @@
+"""The fast solver's routes for a set without a description."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers._solution import Solution, SolverError
+from ftrlcvx.solvers._step import Terms
+from ftrlcvx.solvers.oracle._certificate import certify
+from ftrlcvx.solvers.oracle._route import VertexRoute
+from ftrlcvx.solvers.oracle.fast._anchor import Anchor
+from ftrlcvx.solvers.oracle.fast._blocks import BlockSearch
+from ftrlcvx.solvers.oracle.fast._gradient import Gradient
+from ftrlcvx.solvers.oracle.fast._kernels import MixtureKernel, RouteKernel
+from ftrlcvx.solvers.oracle.fast._quadratic import Quadratic
+from ftrlcvx.solvers.oracle.fast._search import FAILED, SOLVED, Search
+from polytopes import Polytope
+from polytopes.interface import Blocks, Mixture, blocks_of
+from polytopes.support import Matrix, Vector, as_array, bound
+
+# Up to this many free coordinates a warm mixture is quicker than splitting from scratch.
+_FEW = 64
+# The vertices in use may fill this many entries. A pivot passes over about as many.
+_MAX_ENTRIES = 4_000_000
+# The pool has room for twice the members, and this many more. A larger one spares few oracle calls.
+_SPARE = 50
+
+
+class FastRoute(VertexRoute):
+    """`attempt` is a compiled method. `solve` is still the reference's, for when that fails."""
+
+    kernel: RouteKernel
+    method: str
+
+    def __init__(self, polytope: Polytope, terms: Terms) -> None:
+        super().__init__(polytope)
+        self._anchor, self._gap = Anchor(Gradient(terms, self._free)), np.inf
+
+    def attempt(self, cost: Vector, weights: Matrix, x: Vector) -> bool:
+        """Write a step's solution into x, or return False."""
+        raise NotImplementedError
+
+    def gap(self) -> float:
+        """Return the certified gap of the last attempt, or infinity."""
+        return self._gap
+
+    def certified(self, cost: Vector, weights: Matrix) -> Solution | None:
+        """Return the compiled method's answer, if it passes the certificate."""
+        x = np.empty(cost.size)
+        if not (self.attempt(cost, weights, x) and self.gap() < np.inf):
+            return None
+        mixture = self._reported(kept.used())[1] if (kept := self._kept) else None
+        return Solution(x, self.gap(), decomposition=mixture, method=self.method)
+
+    def _write(self, point: Vector, rest: Vector, x: Vector) -> None:
+        x[:] = self._polytope.bounds[0]
+        x[self._free] = np.where(point < 0.5, point * (point >= NEGLIGIBLE), 1 - rest)
+
+
+class MixtureRoute(FastRoute):
+    """For any oracle. The vertices kept are those in the compiled search's pool."""
+
+    method = "compiled on vertices"
+
+    def __init__(self, polytope: Polytope, terms: Terms) -> None:
+        members = min(terms.size, _MAX_ENTRIES // terms.size) + 1
+        self._model = Quadratic(self._oracle, terms.size, members, members + _SPARE)
+        super().__init__(polytope, terms)
+        self._search = Search(self._anchor, self._model)
+        self._compiled = bound(self._search)
+        ones = np.flatnonzero(polytope.bounds[0])
+        self.kernel = MixtureKernel(self.attempt, self.gap, self._model, self._free, ones)
+
+    @property
+    def _kept(self) -> Mixture | None:
+        weights = self._model.weights().copy()
+        vertices = self._model.pool[:, : weights.size].T.astype(np.float64, order="C")
+        return Mixture(vertices, weights) if weights.size else None
+
+    @_kept.setter
+    def _kept(self, mixture: Mixture | None) -> None:
+        model = self._model
+        model.values[:], model.filled[0], model.clock[0] = 0, 0, 0
+        if mixture is not None:
+            if (spare := model.last_use.size - np.count_nonzero(mixture.weights)) < 0:
+                raise ValueError("the solver's saved vertices are too many for this action set")
+            mixture = (
+                mixture.pruned(int(spare))
+                if mixture.weights.size > model.last_use.size
+                else mixture
+            )
+            count = model.filled[0] = mixture.weights.size
+            model.pool[:, :count], model.weights()[:] = mixture.vertices.T, mixture.weights
+            model.last_use[:count] = -np.arange(count)
+
+    def attempt(self, cost: Vector, weights: Matrix, x: Vector) -> bool:
+        """Write a step's solution into x, or return False."""
+        if not self._model.filled[0]:
+            self._require_tractable(_MAX_ENTRIES)
+            self._kept = Mixture.of(self._oracle(cost[self._free]))
+        outcome, self._gap = self._compiled(cost, weights), np.nan
+        if outcome == FAILED and not ((kept := self._kept) and kept.valid()):
+            self._kept = None
+        self._write(self._search.x, self._search.rest, x)
+        return outcome == SOLVED or (outcome != FAILED and self.gap() < np.inf)
+
+    def gap(self) -> float:
+        """Return the certified gap of the last attempt, or infinity."""
+        if np.isnan(self._gap) and (kept := self._kept):
+            try:
+                self._gap = certify(self._anchor.gradient.objective(), kept, self._model.witness)
+            except SolverError:
+                self._gap = np.inf
+        return self._gap
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """Also return the order in which the vertices were last used."""
+        stamps = self._model.last_use[: self._model.filled[0]]
+        return super().state() | {"last_use": np.unique(stamps, return_inverse=True)[1]}
+
+    def restore(self, state: dict[str, NDArray[Any]]) -> None:
+        """Go back to what `state` returned, or to what the reference's did."""
+        stamps = as_array(state.get("last_use", []), "last_use")
+        super().restore(state)
+        if stamps.shape == self._model.weights().shape:
+            ranks = np.unique(stamps, return_inverse=True)[1]
+            self._model.last_use[: stamps.size] = ranks - stamps.size
+
+
+class BlockRoute(FastRoute):
+    """For a matroid that can split a step. Every attempt is certified, and none keeps anything."""
+
+    method = "compiled on blocks"
+
+    def __init__(self, polytope: Polytope, terms: Terms, whole: Blocks) -> None:
+        super().__init__(polytope, terms)
+        self._search = BlockSearch(self._anchor, whole, self._oracle)
+        self.kernel = RouteKernel(self.attempt, self.gap)
+
+    def attempt(self, cost: Vector, weights: Matrix, x: Vector) -> bool:
+        """Write a step's solution into x, or return False."""
+        self._kept = None
+        try:
+            self._gap = self._search.solve(cost, weights)
+        except SolverError:
+            return False
+        self._write(self._anchor.goal, self._anchor.goal_rest, x)
+        return True
+
+
+def fast_route(polytope: Polytope, terms: Terms) -> FastRoute:
+    """Return the route that suits a set with free coordinates and no description."""
+    if terms.size > _FEW and (whole := blocks_of(polytope)) is not None:
+        return BlockRoute(polytope, terms, whole)
+    return MixtureRoute(polytope, terms)
