@@ -51,7 +51,7 @@ class Ledger:
 
     def regret(self, action: Vector) -> float:
         """Return the learner's mean loss so far less that of always playing `action`."""
-        return float(np.where(action == 1, -self.missed, self.played).sum()) + 0.0
+        return float(((1 - action) * self.played - action * self.missed).sum()) + 0.0
 
 
 def lemma_terms(marginals: Matrix, rounds: NDArray[np.integer]) -> Vector:

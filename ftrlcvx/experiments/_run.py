@@ -32,7 +32,7 @@ class Run:
         regret: The pseudo-regret after each of them, against the best fixed action up to then.
         loss: The learner's loss over the whole run.
         best_loss: The loss of the best fixed action over the whole run.
-        best_action: That action, as a 0/1 vector.
+        best_action: That action, as a 0/1 vector; in a fractional set, the best vertex.
         measures: The running sum of each measure that was asked for, by name, at `rounds`.
         marginals: The learner's x_t, a row per recorded round. Like `lemma_sum`, it is None
             unless diagnostics were asked for and the learner has marginals.

@@ -90,6 +90,8 @@ class Store:
             "regret": run.regret.tolist(),
             "measures": {name: curve.tolist() for name, curve in run.measures.items()},
         }
+        if ((shares := run.best_action[run.best_action != 0]) != 1).any():
+            record["best_shares"] = shares.tolist()
         _write(self._folder / "runs" / f"{_stem(name)}-{number}.json", _RUN_FORMAT, record)
 
     def read(self, name: str, *, below: float = np.inf) -> dict[int, Run]:
@@ -104,7 +106,9 @@ class Store:
             if identity != (name, number, self._settings(name)):
                 raise ValueError("it belongs to another run or another experiment")
             best_action = np.zeros(self._manifest["learners"][name]["dim"])
-            best_action[[as_count(index, "best_action") for index in record["best_action"]]] = 1
+            used = [as_count(index, "best_action") for index in record["best_action"]]
+            shares = record.get("best_shares", [1] * len(used))
+            best_action[used] = as_vector(shares, len(used), "best_shares")
             regret = _curve(record["regret"], rounds.size, "regret")
             stored = dict(record.get("measures", {}))
             if sorted(stored) != self._manifest["measures"]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polytopes import Polytope
-from polytopes.interface import best_action, relaxation_of
+from polytopes.interface import NOISE, best_action, relaxation_of
 
 
 class Sizes(NamedTuple):
@@ -21,4 +21,5 @@ def sizes_of(polytope: Polytope) -> Sizes:
     usable, relaxation = int(np.count_nonzero(polytope.bounds[1])), relaxation_of(polytope)
     larger = relaxation.polytope if relaxation else polytope
     most = min(best_action(larger, -np.ones(larger.dim)).sum(), usable)
-    return Sizes(usable, int(best_action(polytope, np.ones(polytope.dim)).sum()), int(most))
+    least = best_action(polytope, np.ones(polytope.dim)).sum()  # A vertex may be fractional.
+    return Sizes(usable, int(least + NOISE), int(np.ceil(most - NOISE)))

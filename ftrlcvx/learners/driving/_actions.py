@@ -10,6 +10,7 @@ from polytopes.interface import (
     best_action,
     hull_of,
     is_action,
+    is_fractional,
     kernel_of,
     per_coordinate,
     relaxation_of,
@@ -51,6 +52,8 @@ class PlainActions:
     @callback
     def _write_best(self, cost: Any, action: Vector) -> None:
         action[:] = best_action(self._polytope, per_coordinate(self._polytope, cost, "cost"))
+        if is_fractional(self._polytope):
+            self._write_draw(action.copy(), action)
 
     @callback
     def _write_draw(self, x: Any, action: Vector) -> None:
