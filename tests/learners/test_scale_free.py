@@ -146,7 +146,9 @@ def test_the_unit_of_the_losses_changes_no_probability(knowledge, factor):
 
 
 @pytest.mark.parametrize(
-    "make", [town, SETS["hypercube"], lambda: Routes(nx.wheel_graph(5), 1, 3)], ids=str
+    "make",
+    [town, SETS["hypercube"], lambda: Routes(nx.wheel_graph(5), 1, 3)],
+    ids=["paths", "hypercube", "routes"],
 )
 def test_the_unit_does_not_matter_where_actions_differ_in_size(make):
     losses = np.random.default_rng(0).pareto(1.5, (8, make().dim)) * (np.arange(8) > 0)[:, None]
