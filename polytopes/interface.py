@@ -104,6 +104,11 @@ def relaxation_of(polytope: Polytope) -> Relaxation | None:
     return polytope._relax()
 
 
+def mean_of_draws(polytope: Polytope, x: Vector) -> Vector:
+    """Return the mean of `sample(x)`. That is x, unless the set has a relaxation."""
+    return polytope._mean_of_draws(x)
+
+
 def require_hull(polytope: Polytope, task: str) -> None:
     """Refuse a set with a relaxation, for a task that needs steps over the hull itself."""
     if polytope._relax():

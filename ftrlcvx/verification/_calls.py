@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ftrlcvx.solvers import Solution
+from ftrlcvx.solvers import Solution, _calling
+from ftrlcvx.verification._external import ProgramError
 from ftrlcvx.verification._records import Finding
 from polytopes import Polytope
 from polytopes.interface import per_coordinate
@@ -44,7 +45,7 @@ class Caller:
             result = self._function(argument, *others)
         except (Exception, SystemExit) as error:
             seconds = time.perf_counter() - start
-            return Reply(None, Finding(kind="raised", message=_explain(error)), seconds)
+            return Reply(None, _finding(error), seconds)
         seconds = time.perf_counter() - start
 
         if isinstance(result, Solution):
@@ -67,12 +68,14 @@ class Caller:
         self.side_effects[f"The {self._name} {side_effect}"] = None
 
 
-def _explain(error: BaseException) -> str:
-    summary = "".join(traceback.format_exception_only(error)).strip()
-    _, *frames = traceback.extract_tb(error.__traceback__)
-    if not frames:
-        return summary
-    return f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}: {summary}"
+def _finding(error: BaseException) -> Finding:
+    if isinstance(error, ProgramError):
+        return error.finding
+    message = "".join(traceback.format_exception_only(error)).strip()
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    if frame.filename not in (__file__, _calling.__file__):  # Else the call itself was refused.
+        message = f"{Path(frame.filename).name}, line {frame.lineno}: {message}"
+    return Finding(kind="raised", message=message)
 
 
 def as_rows(table: Any, polytope: Polytope, name: str) -> list[Vector]:

@@ -6,25 +6,26 @@ from typing import cast
 
 import numpy as np
 
-from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers import ExactSolver
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE, relative_error
+from ftrlcvx.solvers._step import Step
 from ftrlcvx.solvers._tolerances import ROUNDING
 from ftrlcvx.verification._calls import Reply
 from ftrlcvx.verification._feasibility import Feasibility
 from ftrlcvx.verification._records import MEASURES, Check, Finding, Kind, Tolerances
 from ftrlcvx.verification._trials import Trial
-from polytopes import Polytope
+from polytopes.interface import free_coordinates
 from polytopes.support import Vector
 
 
 class Judge:
     """Compares answers with the exact ones, and says what it could not judge."""
 
-    def __init__(self, polytope: Polytope, regularizer: Regularizer, allowed: Tolerances) -> None:
-        self._polytope, self._regularizer, self._allowed = polytope, regularizer, allowed
-        self._feasibility = Feasibility(polytope, allowed.max_violation)
-        lower, upper = polytope.bounds
-        self._free = lower < upper
+    def __init__(self, solver: ExactSolver, allowed: Tolerances) -> None:
+        self._solver, self._allowed = solver, allowed
+        self._polytope, self._regularizer = solver.polytope, solver.regularizer
+        self._feasibility = Feasibility(self._polytope, allowed.max_violation)
+        self._free = free_coordinates(self._polytope)
 
     def check(self, trial: Trial, reply: Reply) -> Check:
         """Measure a reply in each way that its trial allows."""
@@ -35,8 +36,8 @@ class Judge:
             if x is not None:
                 violation = self._feasibility.violation(x, exact)
             if x is not None and solution is not None:
-                excess = self._excess(trial.cost, x, solution.x)
-                error = self._error(trial.cost, x, solution.x) if solution.refined else error
+                excess = self._excess(trial, x, solution.x)
+                error = self._error(trial, x, solution.x) if solution.refined else error
         findings = [reply.finding] if reply.finding else []
         for kind, (size, text) in zip(MEASURES, (error, violation, excess), strict=True):
             if size > getattr(allowed, f"max_{MEASURES[kind]}"):
@@ -44,6 +45,7 @@ class Judge:
         return Check(
             family=trial.family,
             cost=trial.cost,
+            weights=trial.weights,
             x=x,
             exact=exact,
             error=error[0],
@@ -76,15 +78,17 @@ class Judge:
             doubts.append("The feasibility of some answers: projecting them onto the set failed.")
         return doubts
 
-    def _error(self, cost: Vector, x: Vector, exact: Vector) -> tuple[float, str]:
+    def _error(self, trial: Trial, x: Vector, exact: Vector) -> tuple[float, str]:
         errors = relative_error(x, exact)
         errors[np.maximum(abs(x), exact) <= self._allowed.negligible] = 0
         # Where psi is nearly flat, as a square is at 0, rounding the cost alone moves x by more
         # than ACCURACY. An x that is exact for such a neighbouring cost is right.
-        suspect = np.flatnonzero((errors > ACCURACY) & self._free & (x >= 0) & (x <= 1))
-        if suspect.size:
-            shift = self._slope(x[suspect]) - self._slope(exact[suspect])
-            errors[suspect[abs(shift) <= ROUNDING * abs(cost).max()]] = 0
+        free = self._free
+        if (suspect := ((errors > ACCURACY) & (x >= 0) & (x <= 1))[free]).any():
+            step = self._step(trial)
+            slope, exact_slope = (step.derivatives(*interior(v[free]))[0] for v in (x, exact))
+            rounded = abs(slope - exact_slope) <= ROUNDING * abs(trial.cost).max()
+            errors[free[suspect & rounded]] = 0
         i = errors.argmax()
         size = f"a relative error of {errors[i]:.2g}" if exact[i] else "so no probability at all"
         return float(errors[i]), (
@@ -92,21 +96,21 @@ class Judge:
             f"{exact[i]:.10g}, {size}."
         )
 
-    def _excess(self, cost: Vector, x: Vector, exact: Vector) -> tuple[float, str]:
+    def _excess(self, trial: Trial, x: Vector, exact: Vector) -> tuple[float, str]:
         """Fixed coordinates are left out, and x is clipped into the domain of psi."""
-        if not self._free.any():
+        if not self._free.size:
             return 0.0, ""
-        cost = cost[self._free]
+        step = self._step(trial)
         (x, x_rest), (exact, rest) = interior(x[self._free]), interior(exact[self._free])
-        psi = self._regularizer.value(exact, rest)
-        rise = float(np.sum(cost * (x - exact) + (self._regularizer.value(x, x_rest) - psi)))
-        excess = rise / float(1 + abs(cost) @ exact + abs(psi).sum())
+        psi = step.values(exact, rest)
+        rise = float(np.sum(step.cost * (x - exact) + (step.values(x, x_rest) - psi)))
+        excess = rise / float(1 + abs(step.cost) @ exact + abs(psi).sum())
         return math.inf if math.isnan(excess) else max(0.0, excess), (
             f"the objective is {rise:.3g} above its minimum, {excess:.2g} of the size of its terms."
         )
 
-    def _slope(self, x: Vector) -> Vector:
-        return self._regularizer.derivative(*interior(x))
+    def _step(self, trial: Trial) -> Step:
+        return self._solver._step(*self._solver._checked(trial.cost, trial.weights))
 
 
 def interior(x: Vector) -> tuple[Vector, Vector]:

@@ -7,7 +7,15 @@ from typing import Literal, TypeAlias
 from polytopes.support import Vector, as_real
 
 Kind: TypeAlias = Literal[
-    "raised", "malformed", "inaccurate", "infeasible", "suboptimal", "not an action", "biased"
+    "raised",
+    "malformed",
+    "inaccurate",
+    "infeasible",
+    "suboptimal",
+    "crashed",
+    "timed out",
+    "not an action",
+    "biased",
 ]
 MEASURES = {"inaccurate": "error", "infeasible": "violation", "suboptimal": "excess"}
 
@@ -18,7 +26,8 @@ class Finding:
 
     Attributes:
         kind: "raised" or "malformed"; for a solver also "inaccurate", "infeasible" or
-            "suboptimal"; for a sampler also "not an action" or "biased".
+            "suboptimal"; for a program also "crashed" or "timed out"; for a sampler also
+            "not an action" or "biased".
         message: The particulars.
     """
 
@@ -33,6 +42,7 @@ class Check:
     Attributes:
         family: The sort of cost, such as "ties".
         cost: The argument.
+        weights: One row, a row for each term, or None if the step had none.
         x: The candidate's answer, or None if it gave no finite vector of the right length.
         exact: The exact solver's answer, or None if it had none.
         error: The largest relative error of a coordinate.
@@ -45,6 +55,7 @@ class Check:
 
     family: str
     cost: Vector
+    weights: Vector | None
     x: Vector | None
     exact: Vector | None
     error: float

@@ -1,14 +1,15 @@
-"""Turning a wrong answer into code that reruns it, with the earlier calls it depends on."""
+"""Repeating calls: does a wrong answer depend on earlier ones, and what code reruns it?"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ftrlcvx.solvers._accuracy import ACCURACY, NEGLIGIBLE
-from ftrlcvx.verification._calls import Caller
-from ftrlcvx.verification._display import literal
-from ftrlcvx.verification._records import Check
+from ftrlcvx.verification._candidate import MOST_TIMEOUTS, Candidate
+from ftrlcvx.verification._records import Check, Tolerances
 from ftrlcvx.verification._report import severity
+from ftrlcvx.verification._source import source_code
+from polytopes.support import Vector
 
 # A rerun must repeat an answer this closely: above the rounding that a converged warm start
 # leaves, and well below an error that counts.
@@ -16,8 +17,23 @@ SAME_ANSWER = 1e-9
 # An answer that varies by less than this share of its error does not owe the error to its history.
 SAME_FAULT = 1e-3
 
+_WARM_START = (
+    "The same cost gets different answers after different calls: look at the warm start, or at "
+    "other state that is kept between calls."
+)
+_ERRATIC = (
+    "The answers did not come back when the calls were repeated: look for randomness, memory that "
+    "is not initialised, or state that builds up. The worst case may not rerun."
+)
 
-def reproduce(caller: Caller, checks: Sequence[Check]) -> tuple[str | None, list[str]]:
+
+class _OutOfTime(Exception):
+    pass
+
+
+def reproduce(
+    candidate: Candidate, checks: Sequence[Check], allowed: Tolerances
+) -> tuple[str | None, list[str]]:
     """Return code that reruns the worst call, and sentences on the earlier calls it needs."""
     index = checks.index(max(checks, key=severity))
     if not checks[index].findings:
@@ -30,32 +46,18 @@ def reproduce(caller: Caller, checks: Sequence[Check]) -> tuple[str | None, list
     if source is not None and not np.isin(np.asarray(checks[index].x), (0, 1)).all():
         sentences.append(
             f"A stale cache, or a fixed fallback: the answer to call {index} is, bit for bit, "
-            f"the one that was right for call {source}, which had another cost."
+            f"the one that was right for call {source}, which was another step."
         )
-    if _history_matters(caller, checks):
-        calls = _with_history(caller, checks, calls)
-        sentences.append(
-            "The same cost gets different answers at different times: look at the warm start, "
-            "or at other state that is kept between calls."
-        )
-    return _source_code([checks[call] for call in calls], index), sentences
-
-
-def _source_code(run: Sequence[Check], index: int) -> str:
-    *earlier, last = run
-    after = f", after {len(earlier)} of the calls before it" if earlier else ""
-    lines = [
-        f"# The worst case: call {index}{after}. Paste it after defining a fresh `candidate`.",
-        "import numpy as np",
-        "costs = [",
-        *(literal(check.cost, "    ", ",") for check in run),
-        "]",
-    ]
-    if last.exact is not None:
-        lines.append(literal(last.exact, "exact = np.array(", ")"))
-    lines += ["for cost in costs:", "    x = candidate(np.array(cost))"]
-    lines.append("print(x)" if last.exact is None else 'print(x, exact, sep="\\n")')
-    return "\n".join(lines)
+    replay = _Replay(candidate, checks, allowed)
+    try:
+        if candidate.timeouts:  # Repeating all calls would take too long.
+            calls = [index] if replay.fails_alone(index) else list(range(index + 1))
+        elif cause := replay.dependence():
+            sentences.append(cause)
+            calls = replay.with_history(calls)
+    except _OutOfTime:
+        calls = list(range(index + 1))
+    return source_code([checks[call] for call in calls], index, candidate), sentences
 
 
 def _call_with_same_answer(checks: Sequence[Check], index: int) -> int | None:
@@ -67,41 +69,84 @@ def _call_with_same_answer(checks: Sequence[Check], index: int) -> int | None:
     return None
 
 
-def _history_matters(caller: Caller, checks: Sequence[Check]) -> bool:
-    """Return whether any answer changes, enough to count, when the calls are made backwards."""
-    return not all(
-        _repeats(caller, check, 2 * ACCURACY + SAME_FAULT * np.fmin(check.error, 1))
-        for check in reversed(checks)
-    )
+class _Replay:
+    """Makes the calls again, in other orders."""
+
+    def __init__(self, candidate: Candidate, checks: Sequence[Check], allowed: Tolerances) -> None:
+        self._candidate, self._checks, self._negligible = candidate, checks, allowed.negligible
+        # Two right answers may differ by twice the error that is allowed.
+        leeway = 2 * (max(ACCURACY, allowed.max_error) if allowed.max_error < 1 else ACCURACY)
+        self._enough = [leeway + SAME_FAULT * np.fmin(check.error, 1) for check in checks]
+
+    def fails_alone(self, index: int) -> bool:
+        """Say whether a program gives the same answer, or none again, when it starts with it."""
+        self._candidate.reset()
+        check = self._checks[index]
+        return _same(self._candidate(check.cost, check.weights).x, check.x, SAME_ANSWER)
+
+    def dependence(self) -> str | None:
+        """Return a sentence if the faults depend on more than their own step.
+
+        A random answer changes with the order of the calls too. So state is blamed only if the same
+        order gives the same answers, and another order gives others.
+        """
+        first, backward = [check.x for check in self._checks], self._answers(-1)
+        if not (changed := self._changed(first, backward)):
+            return None
+        forward = self._answers(1)
+        if self._candidate.can_reset:
+            return _ERRATIC if self._changed(first, forward) else _WARM_START
+        if self._changed(backward, self._answers(-1)):
+            return _ERRATIC
+        by_order = any(check.findings for check in self._changed(forward, backward))
+        is_worse = not all(check.findings for check in changed)
+        return _WARM_START if by_order or is_worse else _ERRATIC
+
+    def with_history(self, calls: list[int]) -> list[int]:
+        """Add a short stretch of the calls before the last one that brings back its answer.
+
+        A function cannot be reset. So a stretch must begin with a call that it got right, as it
+        may from a cold start, and must end the same way after each of two unrelated calls. Failing
+        that, every call from the first one is needed.
+        """
+        checks, index = self._checks, calls[-1]
+        unrelated = [[extreme(checks, key=lambda check: check.size)] for extreme in (min, max)]
+        preludes: list[list[Check]] = [[]] if self._candidate.can_reset else unrelated
+        starts = [at for at in range(index, -1, -1) if not checks[min(at, calls[0])].findings]
+        # Doubling keeps the number of extra calls proportional to the number of checks.
+        for power in range(len(starts).bit_length()):
+            stretch = sorted({*calls, *range(starts[2**power - 1], index)})
+            run = [checks[call] for call in stretch]
+            if all(self._gives_same_ending([*prelude, *run]) for prelude in preludes):
+                return stretch
+        return list(range(index + 1))
+
+    def _gives_same_ending(self, run: Sequence[Check]) -> bool:
+        # Two answers must come back, or a candidate that is by now broken for good would pass.
+        pairs = list(zip(self._run(run), run, strict=True))[-2:]
+        return all(_same(x, check.x, SAME_ANSWER) for x, check in pairs)
+
+    def _answers(self, direction: int) -> list[Vector | None]:
+        """Make all calls, forward or backward, and list the answers in their first order."""
+        return self._run(self._checks[::direction])[::direction]
+
+    def _run(self, run: Sequence[Check]) -> list[Vector | None]:
+        self._candidate.reset()
+        answers = []
+        for check in run:
+            if self._candidate.timeouts >= MOST_TIMEOUTS:
+                raise _OutOfTime
+            answers.append(self._candidate(check.cost, check.weights).x)
+        return answers
+
+    def _changed(self, one: list[Vector | None], other: list[Vector | None]) -> list[Check]:
+        """Return the calls at which two lists of answers differ enough to count."""
+        rows = zip(self._checks, one, other, self._enough, strict=True)
+        return [check for check, x, y, enough in rows if not _same(x, y, enough, self._negligible)]
 
 
-def _with_history(caller: Caller, checks: Sequence[Check], calls: list[int]) -> list[int]:
-    """Add a short stretch of the calls before the last one that brings back its answer.
-
-    The candidate cannot be reset. So a stretch must begin with a call that it got right, as it
-    may from a cold start, and must end the same way after each of two unrelated calls. Failing
-    that, every call from the first one is needed.
-    """
-    index = calls[-1]
-    unrelated = [extreme(checks, key=lambda check: check.size) for extreme in (min, max)]
-    starts = [start for start in range(index, -1, -1) if not checks[min(start, calls[0])].findings]
-    # Doubling keeps the number of extra calls proportional to the number of checks.
-    for power in range(len(starts).bit_length()):
-        stretch = sorted({*calls, *range(starts[2**power - 1], index)})
-        run = [checks[call] for call in stretch]
-        if all(_gives_same_ending(caller, [other, *run]) for other in unrelated):
-            return stretch
-    return list(range(index + 1))
-
-
-def _gives_same_ending(caller: Caller, run: Sequence[Check]) -> bool:
-    # Two answers must come back, or a candidate that is by now broken for good would pass.
-    return all([_repeats(caller, check, SAME_ANSWER) for check in run][-2:])
-
-
-def _repeats(caller: Caller, check: Check, tolerance: float) -> bool:
-    x = caller(check.cost).x
-    if x is None or check.x is None:
-        return x is None and check.x is None
+def _same(x: Vector | None, y: Vector | None, error: float, negligible: float = NEGLIGIBLE) -> bool:
+    if x is None or y is None:
+        return x is None and y is None
     with np.errstate(over="ignore"):
-        return np.allclose(x, check.x, rtol=tolerance, atol=NEGLIGIBLE)
+        return np.allclose(x, y, rtol=error, atol=negligible)

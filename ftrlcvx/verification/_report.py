@@ -30,7 +30,8 @@ class Report(PagedReport):
         causes: What the pattern of the wrong answers says about their cause.
         doubts: What the exact solver could not judge. A report with doubts never passes.
         notes: Remarks that do not bear on the verdict.
-        reproduction: Python source that reruns the worst case, or None if nothing was wrong.
+        reproduction: Python source that reruns the worst case. It is None if nothing was wrong,
+            or if the answers came from a file.
     """
 
     checks: tuple[Check, ...]

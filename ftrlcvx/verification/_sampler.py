@@ -11,8 +11,8 @@ from ftrlcvx.solvers import ExactSolver
 from ftrlcvx.verification._calls import Caller, as_rows
 from ftrlcvx.verification._records import Finding
 from ftrlcvx.verification._sampler_report import SamplerCheck, SamplerReport, source_code
-from polytopes import Polytope
-from polytopes.interface import as_polytope, best_action, is_action
+from polytopes import OutsideError, Polytope
+from polytopes.interface import as_polytope, best_action, is_action, mean_of_draws, relaxation_of
 from polytopes.support import Seed, Vector, as_count, as_generator, as_real, frozen
 from polytopes.support.binomial import accepted_counts, bias
 
@@ -34,6 +34,9 @@ def verify_sampler(
     Each coordinate's count of ones is held against Binomial(draws, x_i) by an exact two-sided
     test, and the tests share `false_alarm` equally. So the rate holds however small x_i is, and
     however the coordinates of one draw depend on each other.
+
+    On `Routes` a point may have cycles, which a sampler can cancel in any order. There the mean
+    need only be at most x. Each such standard point is also tried without its cycles.
 
     Args:
         sampler: `sampler(x, rng)` returns a 0/1 vector, drawn with a numpy Generator. A mapping
@@ -59,6 +62,7 @@ def verify_sampler(
     if not 0 < false_alarm < 1:
         raise ValueError(f"false_alarm must lie between 0 and 1, not {false_alarm}")
     named = _standard_points(polytope, rng) if points is None else _given_points(polytope, points)
+    is_relaxed = relaxation_of(polytope) is not None
 
     @functools.lru_cache(REMEMBERED_ACTIONS)
     def is_member(packed: bytes) -> bool:
@@ -70,11 +74,21 @@ def verify_sampler(
     for name, x in named.items():
         own_seed = int(rng.integers(2**63))
         counts, taken, finding = _draw(caller, x, as_generator(own_seed), draws, is_member)
-        if not finding and (message := bias(counts, draws, x, level, polytope.labels)):
+        has_cycles = is_relaxed and not polytope.contains(x)
+        mean = np.minimum(x, counts / draws) if has_cycles else x
+        if not finding and (message := bias(counts, draws, mean, level, polytope.labels)):
             finding = Finding(kind="biased", message=message)
         x, counts = frozen(x), frozen(counts)
         checks.append(
-            SamplerCheck(name=name, x=x, seed=own_seed, draws=taken, counts=counts, finding=finding)
+            SamplerCheck(
+                name=name,
+                x=x,
+                has_cycles=has_cycles,
+                seed=own_seed,
+                draws=taken,
+                counts=counts,
+                finding=finding,
+            )
         )
     failed = [(check, check.finding) for check in checks if check.finding]
     return SamplerReport(
@@ -88,20 +102,27 @@ def verify_sampler(
 
 
 def _standard_points(polytope: Polytope, rng: np.random.Generator) -> dict[str, Vector]:
-    solver = ExactSolver(polytope)
+    solver, is_relaxed = ExactSolver(polytope), relaxation_of(polytope) is not None
+    least = 0 if is_relaxed else -1  # Such a set takes no negative costs.
     points = {
-        f"round {t:,}": solver.solve(math.sqrt(t - 1) * rng.uniform(-1, 1, polytope.dim)).x
+        f"round {t:,}": solver.solve(math.sqrt(t - 1) * rng.uniform(least, 1, polytope.dim)).x
         for t in (1, 10, 1000, 10**7)
     }
-    direction = rng.normal(size=polytope.dim)
-    one, other = best_action(polytope, direction), best_action(polytope, -direction)
-    return {**points, "a vertex": one, "between two vertices": (one + 3 * other) / 4}
+    directions = np.outer([1, -1], rng.normal(size=polytope.dim))
+    one, other = (best_action(polytope, np.exp(d) if is_relaxed else d) for d in directions)
+    points |= {"a vertex": one, "between two vertices": (one + 3 * other) / 4}
+    cyclic = [name for name, x in points.items() if is_relaxed and not polytope.contains(x)]
+    return points | {f"{name}, no cycles": mean_of_draws(polytope, points[name]) for name in cyclic}
 
 
 def _given_points(polytope: Polytope, points: ArrayLike) -> dict[str, Vector]:
     named = {f"points[{i}]": x for i, x in enumerate(as_rows(points, polytope, "points"))}
     for name, x in named.items():
-        if not polytope.contains(x):
+        try:
+            is_inside = polytope.contains(mean_of_draws(polytope, x))
+        except OutsideError:
+            is_inside = False
+        if not is_inside:
             raise ValueError(f"{name} lies outside the polytope, so no sampler has that mean")
     return named
 

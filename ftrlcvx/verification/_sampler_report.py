@@ -15,6 +15,7 @@ class SamplerCheck:
     Attributes:
         name: The sort of point, such as "a vertex".
         x: The point.
+        has_cycles: Whether it has, on `Routes`. Then only a frequency above x is a fault.
         seed: That of the generator. Each point has its own, so that it can be rerun alone.
         draws: How many draws were taken. One that is no action is the last.
         counts: How often each coordinate was 1.
@@ -23,6 +24,7 @@ class SamplerCheck:
 
     name: str
     x: Vector
+    has_cycles: bool
     seed: int
     draws: int
     counts: Vector
@@ -50,7 +52,9 @@ class SamplerReport(PagedReport):
         findings = []
         for check in self.checks:
             counted = check.finding is None or check.finding.kind == "biased"
-            deviation = f"{abs(check.counts / check.draws - check.x).max():.4f}" if counted else "-"
+            excess = check.counts / check.draws - check.x
+            largest = excess.max(initial=0) if check.has_cycles else abs(excess).max()
+            deviation = f"{largest:.4f}" if counted else "-"
             result = check.finding.kind if check.finding else "ok"
             table.append([check.name, f"{check.draws:,}", deviation, result])
             if check.finding:
@@ -58,7 +62,10 @@ class SamplerReport(PagedReport):
                 findings.append(f"{result} ({where}): {check.finding.message}")
         rate = f"A correct sampler fails with probability at most {self.false_alarm:g}."
         headline = f"faults found at {len(findings) or 'none'} of {len(self.checks)} points"
-        sections: dict[str, Sequence[str]] = {"Findings": findings, "Notes": [rate, *self.notes]}
+        notes = [rate, *self.notes]
+        if cyclic := [check.name for check in self.checks if check.has_cycles]:
+            notes.append(f"With cycles, only a frequency above x counts: {'; '.join(cyclic)}.")
+        sections: dict[str, Sequence[str]] = {"Findings": findings, "Notes": notes}
         return f"{headline}, on {self.subject}.", table, sections
 
 

@@ -3,10 +3,11 @@
 In round t a learner's cost is its cumulative loss estimate over sqrt(t), so about sqrt(t) in size.
 """
 
+import itertools
 import math
 import time
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,6 +20,11 @@ from polytopes.support import Vector, frozen
 LARGEST_COST = 1e6
 # The rounds of each simulated run: enough for a warm start to settle before the cost jumps.
 RUN_LENGTH = 16
+# The most by which one weight exceeds another, in the steps that have uneven ones.
+WEIGHT_RATIOS = (2, 30, 1000)
+
+# A cost, and its weights or None.
+GivenStep: TypeAlias = tuple[Vector, Vector | None]
 
 
 class Trial(NamedTuple):
@@ -26,19 +32,23 @@ class Trial(NamedTuple):
 
     family: str
     cost: Vector
+    weights: Vector | None
     solution: Solution | None
     failure: str | None
     seconds: float
 
 
-def solve_exactly(solver: ExactSolver, family: str, cost: Vector) -> Trial:
-    """Return the trial of one cost."""
+def solve_exactly(
+    solver: ExactSolver, family: str, cost: Vector, weights: Vector | None = None
+) -> Trial:
+    """Return the trial of one step."""
     start = time.perf_counter()
     try:
-        solution, failure = solver.solve(cost), None
+        solution, failure = solver.solve(cost, weights), None
     except SolverError as error:
         solution, failure = None, str(error)
-    return Trial(family, frozen(cost), solution, failure, time.perf_counter() - start)
+    seconds, weights = time.perf_counter() - start, None if weights is None else frozen(weights)
+    return Trial(family, frozen(cost), weights, solution, failure, seconds)
 
 
 def standard_trials(solver: ExactSolver, horizon: int, rng: np.random.Generator) -> Iterator[Trial]:
@@ -61,6 +71,30 @@ def standard_trials(solver: ExactSolver, horizon: int, rng: np.random.Generator)
     # With equal means the learner is undecided for ever: x stays spread out under large costs.
     level = np.full(polytope.dim, 0.25)
     yield from _trajectory(solver, f"tied run from round {late:,}", late, level, rng)
+
+
+def weighted_trials(
+    solver: ExactSolver, horizon: int, rng: np.random.Generator, by_term: bool
+) -> Iterator[Trial]:
+    """Yield steps with weights. A learner's are 1 / eta, and grow to about sqrt(horizon)."""
+    dim, largest = solver.polytope.dim, math.sqrt(horizon)
+    sizes = np.geomspace(1, math.sqrt(largest), 3)  # Of a cost, over its weight.
+
+    def uneven(ratio: float, *rows: int) -> Vector:
+        return ratio ** rng.uniform(-0.5, 0.5, (*rows, dim))
+
+    for weight, size in zip((0.1, 3, 3 * largest), sizes, strict=True):
+        cost = weight * size * rng.uniform(-1, 1, dim)
+        yield solve_exactly(solver, "equal weights", cost, np.full(dim, float(weight)))
+    for level, size in itertools.product((1, largest), sizes):
+        # The cost stays while the weights change, which a cache of costs gets wrong.
+        cost = level * size * rng.uniform(-1, 1, dim)
+        for ratio in WEIGHT_RATIOS:
+            yield solve_exactly(solver, "uneven weights", cost, level * uneven(ratio))
+    terms = len(solver.regularizer.terms)
+    for size, ratio in itertools.product(sizes, WEIGHT_RATIOS) if by_term else ():
+        cost = size * rng.uniform(-1, 1, dim)
+        yield solve_exactly(solver, "weights by term", cost, uneven(ratio, terms))
 
 
 def _ties(dim: int, largest: float, rng: np.random.Generator) -> Iterator[Vector]:

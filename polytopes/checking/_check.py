@@ -35,7 +35,7 @@ def check(
     In turn: a `Matroid` obeys the axioms; the oracle answers with 0/1 vectors; no answer is beaten
     by another of its answers; `bounds` are the oracle's; the description admits every action and no
     better point; and `decompose` and `sample` give actions whose mean is the point. It stops at the
-    first failure.
+    first failure. `Routes` is given no negative costs, and its mean is `marginals` of the point.
 
     Args:
         polytope: The set. Use a small instance, since the oracle is called thousands of times.
@@ -72,6 +72,7 @@ class _Checker:
 
     def __init__(self, polytope: Polytope, rng: Generator, trials: int, draws: int) -> None:
         self.polytope, self.rng, self.trials, self.draws = polytope, rng, trials, draws
+        self.is_relaxed = polytope._relax() is not None  # Then it takes no negative costs.
         self.input: Vector | None = None
         self.fixed: dict[Hashable, int] = {}
         self.answers: list[tuple[Vector, Vector]] = []
@@ -83,12 +84,12 @@ class _Checker:
 
     def oracle(self) -> None:
         for cost in itertools.islice(_costs(self.polytope.dim, self.rng), self.trials):
-            self.input = cost
-            self.answers.append((cost, self.polytope._vertex(cost)))
+            self.input = np.abs(cost) if self.is_relaxed else cost
+            self.answers.append((self.input, self.polytope._vertex(self.input)))
         self.actions = np.unique([answer for _, answer in self.answers], axis=0)
-        # Each action is the only best one for the cost that is -1 on it and 1 off it.
+        # Each action is the only best one for the cost that is -1 on it, or 0, and 1 off it.
         for action in self.actions:
-            self.input = 1 - 2 * action
+            self.input = 1 - action if self.is_relaxed else 1 - 2 * action
             self.answers.append((self.input, self.polytope._vertex(self.input)))
         for cost, answer in self.answers:
             self.input = cost
@@ -102,7 +103,9 @@ class _Checker:
 
     def bounds(self) -> None:
         self.input = None
-        lower, upper = Polytope._find_bounds(self.polytope)
+        # Only negative costs could show that the bounds are tight.
+        polytope = self.polytope
+        lower, upper = polytope.bounds if self.is_relaxed else Polytope._find_bounds(polytope)
         if self.polytope._fractional:
             lower, upper = np.floor(lower + ROUNDING), np.ceil(upper - ROUNDING)
         labels = as_labels(self.polytope.labels, self.polytope.dim)
@@ -151,12 +154,13 @@ class _Checker:
             if len(mixture.weights) > x.size + 1:
                 raise _Failure(f"it uses {len(mixture.weights)} actions, and dim + 1 suffice")
             self._require_actions(mixture.vertices)
-            errors = np.abs(mixture.mean - x)
+            mean = self._mean(x)
+            errors = np.abs(mixture.mean - mean)
             if errors.max() > NOISE:
                 i = errors.argmax()
                 raise _Failure(
                     f"coordinate {self.polytope.labels[i]!r} has the mean {mixture.mean[i]:.6g}, "
-                    f"not {x[i]:.6g}"
+                    f"not {mean[i]:.6g}"
                 )
 
     def sample(self) -> None:
@@ -165,8 +169,18 @@ class _Checker:
             answers = (self.polytope.sample(x.copy(), self.rng) for _ in range(draws))
             drawn = np.array([self.polytope._vector(answer, "a draw") for answer in answers])
             self._require_actions(np.unique(drawn, axis=0))
-            if message := bias(drawn.sum(0), draws, x, _FALSE_ALARM / x.size, self.polytope.labels):
+            level = _FALSE_ALARM / x.size
+            if message := bias(drawn.sum(0), draws, self._mean(x), level, self.polytope.labels):
                 raise _Failure(message)
+
+    def _mean(self, x: Vector) -> Vector:
+        mean = self.polytope._mean_of_draws(x)
+        for i in np.flatnonzero(mean > x + NOISE):
+            raise _Failure(
+                f"coordinate {self.polytope.labels[i]!r} has the marginal {mean[i]:.6g}, "
+                f"above its x of {x[i]:.6g}"
+            )
+        return mean
 
     def _points(self) -> Iterator[Vector]:
         for size in _MIXTURES:

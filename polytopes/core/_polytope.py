@@ -259,6 +259,10 @@ class Polytope(ABC):
         """Return the polytope that steps are taken over, if that is not the hull."""
         return None
 
+    def _mean_of_draws(self, x: Vector) -> Vector:
+        """Return the mean of `sample(x)`. With a relaxation it may lie below x."""
+        return x
+
     def _without(self, closed: Mask) -> Any:
         """Return the actions that avoid these coordinates, or None if there are none.
 

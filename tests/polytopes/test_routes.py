@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import ftrlcvx
-from polytopes import OutsideError, Paths, Routes, read_graph
+from polytopes import OutsideError, Paths, Routes, check, read_graph
 from polytopes.interface import is_action, relaxation_of, without
 from tests.learners.cases import LEARNERS, build, play
 
@@ -183,3 +183,19 @@ def test_a_link_that_no_path_can_use_needs_no_weight(kind):
     assert kind(graph, 1, 3, weight="time").bounds[1].tolist() == [1, 1, 1, 0]
     with pytest.raises(ValueError, match=r"edge \(4, 2\) has no attribute 'time'"):
         kind(graph, 4, 3, weight="time")
+
+
+@pytest.mark.parametrize("kind", [nx.DiGraph, nx.Graph])
+def test_check_passes_routes_and_finds_a_faulty_oracle_or_draw(kind):
+    class FewestLinks(Routes):
+        def minimize(self, cost):
+            return super().minimize(np.asarray(cost) + 1)
+
+    class Likeliest(Routes):
+        def sample(self, x, rng):
+            return self.minimize(1 - x)
+
+    def kinds(routes):
+        return [each.kind for each in check(routes(town(kind), 0, 5), draws=100).findings]
+
+    assert [kinds(Routes), kinds(FewestLinks), kinds(Likeliest)] == [[], ["oracle"], ["sample"]]

@@ -112,3 +112,41 @@ def test_the_nearly_equal_steps_of_a_late_run_do_not_suggest_a_formula():
 
     (cause,) = verify(floored, MSet(2, 1)).causes
     assert "A floor on x" in cause
+
+
+COSTS = np.random.default_rng(0).normal(size=(40, 6))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda x, rng: x * (1 + 1e-3 * rng.normal(size=x.size)),
+        lambda x, rng: x if rng.random() < 0.9 else None,
+        lambda x, rng: x.round(3) if rng.random() < 0.5 else x.round(2),
+    ],
+    ids=["noise", "rare failures", "two answers"],
+)
+@pytest.mark.parametrize("as_class", [False, True])
+def test_a_random_fault_is_not_blamed_on_a_warm_start(fault, as_class):
+    rng = np.random.default_rng(1)
+
+    class Erratic:
+        def __init__(self, *arguments):
+            self.solve = lambda cost: fault(bisection(cost), rng)
+
+    causes = verify(Erratic if as_class else Erratic().solve, MSET, costs=COSTS).causes
+    assert "look for randomness" in causes[-1]
+    assert "warm start" not in " ".join(causes)
+
+
+def test_a_class_is_built_anew_so_a_memoised_warm_start_shows():
+    class Memoised:
+        def __init__(self, polytope, regularizer):
+            self.answers, self.shift = {}, 0.0
+
+        def solve(self, cost):
+            if cost.tobytes() not in self.answers:
+                self.answers[cost.tobytes()], self.shift = candidates.newton(cost, 2, self.shift, 2)
+            return self.answers[cost.tobytes()]
+
+    assert "warm start" in verify(Memoised, MSET, costs=COSTS).causes[-1]

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from ftrlcvx.verification import assert_passed, verify_sampler
-from polytopes import Hypercube, MSet, Paths, from_vertices
+from polytopes import Hypercube, MSet, Paths, Routes, from_vertices
 
 POINT = [0.9, 0.6, 0.4, 0.1]
 
@@ -144,3 +144,26 @@ def test_a_generator_seeds_the_draws_as_its_own_seed_does():
 def test_bad_options_are_refused(options, error, message):
     with pytest.raises(error, match=message):
         verify_sampler(systematic, MSet(4, 2), **options)
+
+
+def ring_road(kind):
+    return Routes(kind(nx.house_graph()), 0, 4)
+
+
+@pytest.mark.parametrize("kind", [nx.DiGraph, nx.Graph])
+def test_the_sampler_of_routes_passes_though_its_mean_lies_below_x(kind):
+    routes = ring_road(kind)
+    report = verify_sampler(routes.sample, routes, draws=200)
+    assert_passed(report)
+    first = report.checks[0]
+    assert first.has_cycles
+    assert (first.x - first.counts / 200).max() > 0.3
+
+
+def test_a_sampler_of_routes_fails_above_x_and_without_cycles_below_it_too():
+    routes = ring_road(nx.DiGraph)
+    report = verify_sampler(lambda x, rng: routes.minimize(1 - x), routes, draws=200)
+    biased = {check.has_cycles for check in report.checks if check.finding}
+    assert biased == {True, False}
+    with pytest.raises(ValueError, match="outside the polytope"):
+        verify_sampler(routes.sample, routes, points=[np.zeros(routes.dim)])

@@ -269,10 +269,10 @@ def test_an_unrefined_reference_cannot_confirm_accuracy():
 def fragile_exact_solver(monkeypatch):
     solve = ExactSolver.solve
 
-    def fragile(self, cost):
+    def fragile(self, cost, weights):
         if abs(cost).max() > 2:
             raise SolverError("no back end converged")
-        return solve(self, cost)
+        return solve(self, cost, weights)
 
     monkeypatch.setattr(ExactSolver, "solve", fragile)
 
@@ -298,7 +298,7 @@ def test_a_tolerance_finer_than_the_exact_solver_s_is_remarked_on():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"candidate": ExactSolver}, TypeError, "candidate must be a function"),
+        ({"candidate": slice}, TypeError, "candidate must be a function"),
         ({"candidate": np.ones(3)}, TypeError, "candidate must be a function"),
         ({"polytope": "mset"}, TypeError, "Polytope"),
         ({"regularizer": "hybrid"}, TypeError, "Regularizer"),

@@ -12,8 +12,9 @@ from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.solvers import ExactSolver, SolverError
 from ftrlcvx.solvers._accuracy import ACCURACY, relative_error
 from ftrlcvx.solvers._base import Solver
+from ftrlcvx.solvers._calling import Calling, posed
 from polytopes import Decomposition, Polytope
-from polytopes.interface import kernel_of, per_coordinate, relaxation_of
+from polytopes.interface import kernel_of, per_coordinate
 from polytopes.support import (
     Indices,
     Mask,
@@ -53,11 +54,13 @@ class Stepper:
         if self.audit and not regularizer.has_derivatives:
             raise ValueError("audit needs exact steps, so the regularizer must give derivatives")
         self.regularizer, self._factory = regularizer, solver
-        if relaxation := relaxation_of(polytope):
-            polytope, regularizer = relaxation.polytope, regularizer._on(relaxation.coordinates)
+        polytope, regularizer = posed(polytope, regularizer)
         self.polytope, self._posed = polytope, regularizer
         self._exact = ExactSolver(polytope, regularizer) if self.audit else None
         self.solver = solver(polytope, regularizer)
+        if not callable(getattr(self.solver, "solve", None)):
+            raise TypeError(f"solver must give an object that has `solve`, not {self.solver!r}")
+        self._calling = Calling.of(self.solver.solve)
         self.x = np.zeros(polytope.dim)
         self.worst_error: float | None = None
         self._mixture: Decomposition | None = None
@@ -81,16 +84,18 @@ class Stepper:
     def solve(self, cost: Any, weights: Any, round: int) -> None:
         """Take a round's step. The solver gets arrays of its own, and weights only if they vary."""
         step = [per_coordinate(self.polytope, cost, "cost")]
+        if not isinstance(self.solver, Solver):
+            weights = _plainest(weights)
         if hasattr(weights, "keys") or np.ndim(weights):
             step.append(weights.copy() if isinstance(weights, np.ndarray) else weights)
         else:
             step[0] /= as_real(weights, "a weight for all coordinates", positive=True)
         if self._exact is None or round % self.audit:
-            self._take(self.solver.solve(*step))
+            self._take(self._calling.call(self.solver.solve, *step))
             return
         exact, errors = self._exact.solve(*step).x, [self.worst_error or 0.0]
         uncertified = self._as_compiled(*step)
-        self._take(self.solver.solve(*step))
+        self._take(self._calling.call(self.solver.solve, *step))
         for source, x in {"the solver": self.x, "the compiled loop": uncertified}.items():
             errors += [] if x is None else [self._error(x, exact, source, round)]
         self.worst_error = max(errors)
@@ -161,6 +166,15 @@ class Stepper:
                 f"a relative error of {errors[worst]:.2g} where {ACCURACY:g} is allowed"
             )
         return float(errors[worst])
+
+
+def _plainest(weights: Any) -> Any:
+    """Spare a user's solver a row for each term if one row, or one number, says the same."""
+    if not (isinstance(weights, np.ndarray) and weights.ndim == 2):
+        return weights
+    if (weights != weights[0]).any():
+        return weights
+    return weights[0] if np.ptp(weights) else float(weights[0, 0])
 
 
 @kernel

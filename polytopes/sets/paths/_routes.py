@@ -124,6 +124,8 @@ class Routes(Polytope):
             [c != e for c, e in zip(crossings, labels, strict=True)], np.int64
         )
         self.flows = Flows(arcs, self._trip, self._nodes, crossings)
+        # Orienting a point takes a linear program, which repeated draws from it are spared.
+        self._last_thinned: tuple[Vector, Vector] | None = None
 
     def _dijkstra(self) -> Dijkstra:
         scratch = np.zeros(self._trip.size), np.zeros(self._trip.size, dtype=np.int64)
@@ -140,12 +142,18 @@ class Routes(Polytope):
         walker = Walker(network, status, next_arc, stack, finished, outflow, inflow)
         return Relaxation(self.flows, self._arcs.edges, self._backwards, walker)
 
+    def _mean_of_draws(self, x: Vector) -> Vector:
+        return self.marginals(x)
+
     def _thinned(self, x: ArrayLike) -> Vector:
         """Return a unit flow without cycles, arc by arc, that is at most a point of the edges."""
-        point, edges = self._point(x), self._arcs.edges
-        flow = self.flows._point(point[edges]) if self._directed else self._oriented(point)
-        self._relax().walker.thin(flow)
-        return flow
+        point, last = self._point(x), self._last_thinned
+        if last is None or not np.array_equal(last[0], point):
+            arcs = point[self._arcs.edges]
+            flow = self.flows._point(arcs) if self._directed else self._oriented(point)
+            self._relax().walker.thin(flow)
+            self._last_thinned = last = point, flow
+        return last[1].copy()
 
     def _oriented(self, point: Vector) -> Vector:
         """Find the directions of undirected edges: those of the least unit flow that fits."""

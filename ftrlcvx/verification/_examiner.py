@@ -1,0 +1,85 @@
+"""The exact solver's side of a verification: setting the steps, and reporting on the answers."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from ftrlcvx._output._progress import tracked
+from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.solvers import ExactSolver
+from ftrlcvx.solvers._accuracy import ACCURACY
+from ftrlcvx.verification._calls import Reply
+from ftrlcvx.verification._diagnosis import diagnose
+from ftrlcvx.verification._judge import Judge
+from ftrlcvx.verification._records import Tolerances
+from ftrlcvx.verification._report import Report
+from ftrlcvx.verification._trials import (
+    LARGEST_COST,
+    GivenStep,
+    Trial,
+    solve_exactly,
+    standard_trials,
+    weighted_trials,
+)
+from ftrlcvx.verification._weights import diagnose_weights
+from polytopes import Polytope
+from polytopes.interface import as_polytope, require_hull
+from polytopes.support import Seed, as_count, as_flag, as_generator
+
+# Errors of ACCURACY move the objective by about that share of its terms, and should not fail here.
+MAX_EXCESS = 10 * ACCURACY
+_TOO_STRICT = f"The exact solver promises {ACCURACY:g}: a smaller error may be its own."
+
+
+class Examiner:
+    """Sets steps on one set and regularizer, and judges the replies, however they were obtained."""
+
+    def __init__(self, polytope: Polytope, regularizer: Regularizer | None, progress: bool) -> None:
+        require_hull(as_polytope(polytope), "verifying a solver")
+        self.solver = ExactSolver(polytope, regularizer)
+        self._progress = as_flag(progress, "progress")
+
+    def standard(self, seed: Seed, horizon: float, weights: bool, by_term: bool) -> list[Trial]:
+        """Return the standard trials. Those with weights come last, and change no others."""
+        rng, horizon = as_generator(seed), as_count(horizon, "horizon", least=1)
+        if horizon > LARGEST_COST**2:
+            raise ValueError(f"horizon must be at most {LARGEST_COST**2:g}, not {horizon:g}")
+        weighted = weighted_trials(self.solver, horizon, rng, by_term) if weights else ()
+        return self._solved(chain(standard_trials(self.solver, horizon, rng), weighted))
+
+    def given(self, steps: Sequence[GivenStep]) -> list[Trial]:
+        """Return the trials of a user's own steps. Bad weights are refused before the work."""
+        for index, step in enumerate(steps):
+            try:
+                self.solver._checked(*step)
+            except ValueError as error:
+                raise ValueError(f"in call {index}, {error}") from None
+        return self._solved(solve_exactly(self.solver, "given", *step) for step in steps)
+
+    def report(
+        self,
+        trials: Sequence[Trial],
+        replies: Sequence[Reply],
+        allowed: Tolerances,
+        notes: Sequence[str],
+    ) -> Report:
+        """Return the report, as far as it can be made without calling the candidate again."""
+        solver, judge = self.solver, Judge(self.solver, allowed)
+        checks = tuple(map(judge.check, trials, replies))
+        unweighted = [check for check in checks if check.weights is None]
+        return Report(
+            subject=f"{solver.polytope!r} with {solver.regularizer!r}",
+            findings=tuple(finding for check in checks for finding in check.findings),
+            checks=checks,
+            tolerances=allowed,
+            causes=(
+                *diagnose(unweighted, solver.polytope, solver.regularizer),
+                *diagnose_weights(checks, solver),
+            ),
+            doubts=tuple(judge.doubts(trials[: len(checks)], checks)),
+            notes=(*[_TOO_STRICT] * (allowed.max_error < ACCURACY), *notes),
+            reproduction=None,
+        )
+
+    def _solved(self, trials: Iterable[Trial]) -> list[Trial]:
+        options = {"desc": "exact solver", "unit": " costs", "leave": False}
+        return list(tracked(trials, self._progress, **options))
