@@ -114,9 +114,12 @@ def verify(action_set: str, regularizer: str, **options: Any) -> None:
         _check_outputs(options, [*sources, *options[way]])
         report = verification.verify_answers(*options[way], **arguments)
     elif way == "program":
-        weights = bool(options["weights"] or options["term_weights"])
-        settings = {"weights": weights, "timeout": options["timeout"]}
-        with verification.ExternalSolver(options[way], **settings) as program:
+        with verification.ExternalSolver(
+            options[way],
+            weights=bool(options["weights"]),
+            term_weights=options["term_weights"],
+            timeout=options["timeout"],
+        ) as program:
             _check_outputs(options, [*sources, *filter(Path.is_file, map(Path, program.command))])
             report = verification.verify(program, **arguments)
     else:

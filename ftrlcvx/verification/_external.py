@@ -47,6 +47,7 @@ class ExternalSolver:
     Args:
         command: The program and its arguments, as a list or as one string. No shell runs it.
         weights: Whether each line has weights after the cost. They are ones for a step without.
+        term_weights: Whether a line may also have a row of weights for each term instead.
         timeout: The seconds that a call may take. The first also covers the program's start.
 
     Example:
@@ -61,6 +62,7 @@ class ExternalSolver:
         command: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
         *,
         weights: bool = False,
+        term_weights: bool = False,
         timeout: float = 10.0,
     ) -> None:
         if isinstance(command, str):
@@ -69,12 +71,14 @@ class ExternalSolver:
         self.command = [os.fspath(word) for word in words]
         if not self.command:
             raise ValueError("command must name a program, but it is empty")
-        self.weights = as_flag(weights, "weights")
+        self.term_weights = as_flag(term_weights, "term_weights")
+        self.weights = as_flag(weights, "weights") or self.term_weights
         self.timeout = min(as_real(timeout, "timeout", positive=True), threading.TIMEOUT_MAX)
         self._process: _Process | None = _Process(self.command)
 
     def __repr__(self) -> str:
-        return f"ExternalSolver({self.command!r}, weights={self.weights}, timeout={self.timeout:g})"
+        weights = "term_weights=True" if self.term_weights else f"weights={self.weights}"
+        return f"ExternalSolver({self.command!r}, {weights}, timeout={self.timeout:g})"
 
     def __enter__(self) -> Self:
         return self
@@ -106,9 +110,9 @@ class ExternalSolver:
     def _sent(self, weights: ArrayLike | None, dim: int) -> Vector | None:
         if weights is None:
             return np.ones(dim) if self.weights else None
-        if not self.weights:
-            raise ValueError("this step has weights: if the program reads them, pass weights=True")
         rows = np.atleast_2d(as_array(weights, "weights"))
+        if not getattr(self, flag := "weights" if len(rows) == 1 else "term_weights"):
+            raise ValueError(f"this step has weights: if the program reads them, pass {flag}=True")
         return np.array([as_vector(row, dim, "weights") for row in rows])
 
 
@@ -136,8 +140,9 @@ class _Process:
             answer = reply.result(timeout)
         except TimeoutError:
             raise ProgramError(
-                f"no line came within {timeout:g} s. The program must end each answer with a "
-                "newline, and flush its output",
+                f"no line came within {timeout:g} s. The program must not wait for more than the "
+                f"{len(line.split()):,} numbers sent, must end its answer with a newline, and must "
+                "flush its output",
                 "timed out",
             ) from None
         if len(answer) == most_bytes:

@@ -121,8 +121,10 @@ def _why_no_weights(solver: Candidate, weights: Any, by_term: bool, has_costs: b
         raise ValueError("term_weights=True tries weights, which weights=False forbids")
     if wanted is False:
         return "they were turned off"
+    if solver.program and by_term and not solver.program.term_weights:
+        raise ValueError("a program that reads them needs ExternalSolver(..., term_weights=True)")
     if solver.program and not solver.program.weights:
-        if wanted or by_term or has_rows:
+        if wanted or has_rows:
             raise ValueError("a program that reads weights needs ExternalSolver(..., weights=True)")
         return "the program was not said to read them"
     if wanted or by_term or has_rows:

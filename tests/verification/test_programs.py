@@ -145,6 +145,8 @@ def test_a_program_is_not_sent_weights_that_it_does_not_read():
             program.solve([0, 0], [1, 2])
         with pytest.raises(ValueError, match="weights=True"):
             verify(program, *CUBE, weights=True)
+    with script(weights=True) as program, pytest.raises(ValueError, match="term_weights=True"):
+        program.solve([0, 0], [[1, 2], [3, 4]])
 
 
 def test_the_file_holds_the_costs_of_verify_bit_for_bit(tmp_path):
