@@ -16,8 +16,8 @@ _MAX_PIVOTS = 200
 # A direction that the damping suppresses matters if it moves a reduced cost by this much.
 _VISIBLE = 1e-4
 
-# A row implies that a bound is violated if it does so by this share of the row's free coordinates.
-_VIOLATED = 1e-9
+# A bound is taken as active if its row leaves less room than this share of the row's coordinates.
+_NO_ROOM = 1e-11
 
 
 class Equations(ABC):
@@ -25,24 +25,28 @@ class Equations(ABC):
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
+        self._binding = ~rows.inequality
+        self._tried = np.zeros(rows.matrix.shape[1], dtype=bool)
 
-    def direction(self, point: Point, drift: Vector | None = None) -> Vector:
-        """Return the step that meets the linearised rows and keeps inequalities' prices >= 0.
+    def direction(self, point: Point, least: float, drift: Vector | None = None) -> Vector:
+        """Return the step that meets the linearised rows and leaves no price below `least`.
 
         Which inequalities bind is found by pivoting: all wrong guesses at once while that reduces
         their number, else one at a time, which cannot cycle.
 
         Args:
             point: Where to linearise.
+            least: Just below 0, so that a row which binds at a price of 0 goes on binding.
             drift: A change of the cost that comes with the step.
         """
         inequality, prices = self.rows.inequality, point.prices
-        active = ~inequality | (prices > 0) | (point.residual > 0)
+        active = self._binding | (prices > 0) | (point.residual > 0)
         fewest = active.size + 1
         for _ in range(_MAX_PIVOTS):
             step, violated = self._step(point, drift, active, np.where(active, 0.0, -prices))
-            wrong = np.flatnonzero(np.where(active, inequality & (step < -prices), violated))
+            wrong = np.flatnonzero(np.where(active, inequality & (prices + step < least), violated))
             if not wrong.size:
+                self._binding = active
                 return step
             active[wrong if wrong.size < fewest else wrong[-1]] ^= True
             fewest = min(fewest, wrong.size)
@@ -62,7 +66,8 @@ class Equations(ABC):
         """Say which of these free coordinates, each within rounding of a bound, to fix there.
 
         A basic one's row in the tableau has no more flexible coordinate, and so gives its distance
-        from the bound to full relative accuracy. Any other is fixed, at no cost in accuracy.
+        from the bound to full relative accuracy. Where that leaves it open, or it is not basic, the
+        coordinate is fixed once, and the sign of its multiplier decides.
         """
         basic, matrix, sides = self._basic_rows(point, near)
         upper, is_free = point.side > 0, (point.at_bound == 0) & ~near
@@ -70,12 +75,15 @@ class Equations(ABC):
         coarse, fine = coarse_and_fine(x, rest)
         inside = point.side[basic] * ((matrix @ coarse - sides) + matrix @ fine)
         sizes = abs(matrix) @ (is_free * np.minimum(x, rest))
-        active = near.copy()
-        active[basic] = inside < -_VIOLATED * (sizes + NEGLIGIBLE)
+        active = near & ~self._tried
+        active[basic] = inside < _NO_ROOM * (np.where(active[basic], sizes, -sizes) - NEGLIGIBLE)
+        self._tried |= active
         return active
 
     def _basic_rows(self, point: Point, wanted: Mask) -> tuple[Indices, Matrix, Vector]:
         """Return which wanted coordinates are basic, with their rows of the tableau and sides."""
+        if self._tried[wanted].any():
+            raise SolverError("it cannot be told whether some coordinates are at their bounds")
         return np.arange(0), np.zeros((0, wanted.size)), np.zeros(0)
 
 

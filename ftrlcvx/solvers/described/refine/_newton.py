@@ -39,6 +39,9 @@ _LAST_DIGIT = 1 / 16
 # A step that changes no reduced cost by more than this share of its scale needs no line search.
 _LINEAR = 0.25
 
+# A multiplier may be negative by this share of the least scale, which changes x as little.
+_NEGATIVE_PRICE = 1e-9
+
 # The inverse Hessian of a fixed coordinate. It moves nothing, and keeps the equations regular.
 _FIXED = 1e-140
 
@@ -59,6 +62,7 @@ class DualNewton:
         self._rows, self._inverse, self._step = rows, inverse, step
         self._can_bind = rows.bounds_that_can_bind(step.growth)
         self._has_bounds = bool(self._can_bind.any())
+        self._least_price = -_NEGATIVE_PRICE * float(step.scale.min())
         self._none_fixed = np.zeros(step.cost.size, dtype=np.int8)
 
     def refine(self, prices: Vector) -> Point:
@@ -81,7 +85,7 @@ class DualNewton:
             while share < 1:
                 point = self._converge(equations, point, _ROUGHLY_CONVERGED)
                 share = min(1.0, share * _STAGE_FACTOR)
-                step = equations.direction(point, share * cost - point.cost)
+                step = equations.direction(point, self._least_price, share * cost - point.cost)
                 point = self._point(share * cost, self._moved(point, step), point.at_bound)
             return self._converge(equations, point, _CONVERGED)
 
@@ -97,7 +101,8 @@ class DualNewton:
                     raise
                 point = run(restated)
         coarse, fine = point.multipliers
-        return replace(point, multipliers=(self._unit * coarse, self._unit * fine))
+        unit = self._unit * (~self._rows.inequality | (point.prices > 0))
+        return replace(point, multipliers=(unit * coarse, unit * fine))
 
     def _restated(self) -> Equations | None:
         if self._rows.disjoint:
@@ -108,7 +113,7 @@ class DualNewton:
 
     def _converge(self, equations: Equations, point: Point, tolerance: float) -> Point:
         for count in range(1, _MAX_STEPS + int(self._can_bind.sum())):
-            step = equations.direction(point)
+            step = equations.direction(point, self._least_price)
             change = self._rows.transposed @ step
             move = np.abs(point.inverse_hessian * change)
             if not np.isfinite(move).all():
@@ -154,7 +159,8 @@ class DualNewton:
     def _up_to_release(self, point: Point, step: Vector, change: Vector) -> Point | None:
         """If the step would make a bound's multiplier negative, go that far and release it."""
         fall, margin = change * point.at_bound, self._margin(point)
-        blocking = np.flatnonzero((point.at_bound != 0) & (point.bound_price - fall < -margin))
+        least = self._least_price - margin
+        blocking = np.flatnonzero((point.at_bound != 0) & (point.bound_price - fall < least))
         if not blocking.size:
             return None
         prices = point.bound_price[blocking]
@@ -195,7 +201,7 @@ class DualNewton:
         carry, fine = _split(point.multipliers[1] + step)
         coarse = point.multipliers[0] + carry
         fine += carry - (coarse - point.multipliers[0])  # what a huge multiplier cannot hold
-        kept = ~self._rows.inequality | (step > -point.prices)
+        kept = ~self._rows.inequality | (step != -point.prices)
         return coarse * kept, fine * kept
 
     def _refixed(self, point: Point, at_bound: Sides) -> Point:

@@ -53,12 +53,12 @@ class Tableau(Equations):
             fine -= inverse_hessian * drift
         residual = (matrix @ coarse - self._table[:, -1]) + matrix @ fine
 
-        solved = self._basic < size
-        solved[solved] = inverse_hessian[self._basic[solved]] > 0
-        slack = self._basic >= size
+        solved, slack = self._basic < size, self._basic >= size
         own_row = self._basic[slack] - size
+        # Active rows may depend on each other. If they also conflict, one's price must fall to 0.
+        conflict = np.where(np.abs(residual[slack]) > _ZERO, _FREE * residual[slack], 0.0)
         step = np.zeros(solved.size)
-        step[slack] = held[own_row]
+        step[slack] = np.where(active[own_row], conflict, held[own_row])
         side = residual - matrix @ (inverse_hessian * (step @ matrix))
         scale = 1 / np.sqrt(inverse_hessian[self._basic[solved]])
         scaled = scale[:, None] * matrix[solved] * np.sqrt(inverse_hessian)
