@@ -24,6 +24,9 @@ from polytopes.core.decomposing.mixtures._mixture import (
     StalledError,
 )
 from polytopes.core.decomposing.mixtures._search import MAX_ENTRIES, Witness, ask_oracle, generate
+from polytopes.core.rows._independent import independent_rows
+from polytopes.core.rows._normal import MAX_PRODUCTS, NormalEquations, products_by_row
+from polytopes.core.rows._whole import WholeRows, whole_rows
 from polytopes.support import Indices, Mask, Matrix, Vector, stable_text, stands_for
 
 

@@ -10,8 +10,8 @@ from polytopes.checking._report import CheckReport, Counterexample
 from polytopes.core._errors import OutsideError
 from polytopes.core._polytope import Polytope, as_polytope
 from polytopes.core._tolerances import NOISE, ROUNDING, TIME_LIMIT
-from polytopes.programs._highs import Optimizer
 from polytopes.programs._program import Program
+from polytopes.programs._pruned import PrunedOptimizer
 from polytopes.sets._matroid import Matroid
 from polytopes.support import Matrix, Seed, Vector, as_count, as_generator, as_labels
 from polytopes.support.binomial import bias
@@ -136,7 +136,7 @@ class _Checker:
         lower, upper = self.polytope.bounds
         if rows.capped:  # Then the rows alone must keep the free coordinates from passing 1.
             upper = upper + (lower < upper)
-        relaxation = Optimizer(
+        relaxation = PrunedOptimizer(
             Program(rows, lower, upper, np.zeros(rows.dim, np.bool_)), TIME_LIMIT
         )
         for cost, answer in self.answers:

@@ -37,9 +37,9 @@ FEASIBILITY = 1e-9
 # Tighter is worse: at 1e-8 HiGHS calls points optimal that enumeration shows are not.
 INTEGRALITY = 1e-7
 
-# HiGHS's tolerances are absolute. Costs are scaled to this size, at which INTEGRALITY is about
-# 1e-14 of the largest.
-COST_SIZE = 2.0**23
+# HiGHS's tolerances are absolute. Costs are scaled to the first size, at which INTEGRALITY is about
+# 1e-14 of the largest. Dense rows may not bear that, so a linear program goes on to the others.
+COST_SIZES = 2.0**23, 2.0**15, 2.0**7
 
 # The ratio of a row's largest coefficient to that of a continuous variable. Beyond it the latter
 # is within INTEGRALITY of 0.

@@ -13,10 +13,10 @@ from polytopes.core._description import Description
 from polytopes.core._errors import OracleError
 from polytopes.core._hull import Hull
 from polytopes.core._polytope import Polytope
-from polytopes.core._tolerances import NOISE, TIME_LIMIT
-from polytopes.programs._highs import Optimizer
+from polytopes.core._tolerances import FEASIBILITY, NOISE, TIME_LIMIT
 from polytopes.programs._listing import Listing, listing_of
 from polytopes.programs._program import Program
+from polytopes.programs._pruned import PrunedOptimizer
 from polytopes.programs._unimodular import unimodular_form
 from polytopes.support import Indices, Vector, as_flag, as_real
 
@@ -77,20 +77,14 @@ class ConstrainedSet(Called):
         self._program, self._columns = program, columns
         self._has_auxiliaries = program.rows.dim > self.dim
         self._integral = as_flag(integral, "integral") and not self._has_auxiliaries
-        self._optimizer = Optimizer(program, as_real(time_limit, "time_limit", positive=True))
-        nothing = np.zeros(program.rows.dim)
-        if self._optimizer.solve(nothing) is None:
-            relaxation = self._optimizer.solve(nothing, relaxed=True)
-            raise ValueError(
-                "the set is empty: no 0/1 point satisfies the constraints"
-                + ("" if relaxation is None else ", although fractional points do")
-            )
+        self._optimizer = PrunedOptimizer(program, as_real(time_limit, "time_limit", positive=True))
+        self._require_a_point()
         # The rows that are known to give the hull, by a promise or by a proof.
         self._exact_rows = self._relaxation if self._integral else None
         if not (self._integral or self._has_auxiliaries):
             self._exact_rows = unimodular_form(self._relaxation)
             if self._exact_rows is not None:
-                self._optimizer = Optimizer(self._with_rows(self._exact_rows), time_limit)
+                self._optimizer = PrunedOptimizer(self._with_rows(self._exact_rows), time_limit)
 
     def minimize(self, cost: ArrayLike) -> Vector:
         """Return a best action: from a list of them all, or as proved by HiGHS."""
@@ -119,6 +113,19 @@ class ConstrainedSet(Called):
     def description(self) -> Description | None:
         """Return the constraints if they were promised or proved to be the hull, else None."""
         return self._exact_rows
+
+    def _require_a_point(self) -> None:
+        """Try the relaxation first. Under a true promise its vertex spares an integer program."""
+        nothing = np.zeros(self._program.rows.dim)
+        vertex = self._optimizer.solve(nothing, relaxed=True) if self._integral else None
+        if vertex is not None and np.abs(vertex - np.rint(vertex)).max() <= FEASIBILITY:
+            return
+        if self._optimizer.solve(nothing) is None:
+            relaxation = self._optimizer.solve(nothing, relaxed=True)
+            raise ValueError(
+                "the set is empty: no 0/1 point satisfies the constraints"
+                + ("" if relaxation is None else ", although fractional points do")
+            )
 
     @cached_property
     def _listing(self) -> Listing | None:

@@ -10,8 +10,8 @@ from polytopes.core._description import Description
 from polytopes.core._polytope import Polytope
 from polytopes.core._tolerances import NOISE, TIME_LIMIT
 from polytopes.programs._constraints import ConstrainedSet
-from polytopes.programs._highs import Optimizer
 from polytopes.programs._program import Program
+from polytopes.programs._pruned import PrunedOptimizer
 from polytopes.support import Indices
 
 # How many costs are tried in the search for a fractional vertex. To rule one out is coNP-hard.
@@ -83,7 +83,7 @@ def _warn_if_smaller(
     """Look for a vertex of the constraints as they were written that the 0/1 points' hull lacks."""
     lower, upper = program.lower.copy(), program.upper.copy()
     lower[columns], upper[columns] = np.maximum(lower[columns], 0), np.minimum(upper[columns], 1)
-    written = Optimizer(Program(program.rows, lower, upper, program.integer), time_limit)
+    written = PrunedOptimizer(Program(program.rows, lower, upper, program.integer), time_limit)
     rng, cost = np.random.default_rng(0), np.zeros(lower.size)
     for probe in range(_PROBES):
         # Costs of one sign and of similar size are the likeliest to end between actions.

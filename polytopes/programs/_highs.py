@@ -10,7 +10,7 @@ from scipy import sparse
 from polytopes.core._description import row_sizes, stacked
 from polytopes.core._errors import OracleError
 from polytopes.core._tolerances import (
-    COST_SIZE,
+    COST_SIZES,
     FEASIBILITY,
     INTEGRALITY,
     MAX_EQUALITY_COEFFICIENT,
@@ -41,6 +41,9 @@ _OPTIONS: dict[str, bool | float | str] = {
     "mip_allow_cut_separation_at_nodes": False,
 }
 
+# The statuses with which the simplex method gives way to rounding errors.
+_BREAKDOWNS = "kNotset", "kSolveError", "kUnknown"
+
 
 class Optimizer:
     """Finds best points of a program.
@@ -65,9 +68,7 @@ class Optimizer:
     def solve(self, cost: Vector, *, relaxed: bool = False) -> Vector | None:
         """Return a point of least cost, or None if there is no point at all."""
         integer = self._program.integer & (not relaxed)
-        costs = np.zeros(integer.size)
-        costs[: self._size] = cost * _scales(np.abs(cost).max(), COST_SIZE)
-        point = self._run(self._load(costs, integer))
+        point = self._run(np.pad(cost, (0, integer.size - self._size)), integer)
         if point is None:
             return None
         point[integer] = np.round(point[integer])
@@ -76,9 +77,12 @@ class Optimizer:
             raise OracleError("HiGHS returned a point that breaks a constraint")
         return point[: self._size]
 
-    def _run(self, highs: highspy.Highs) -> Vector | None:
-        highs.run()
-        status = highs.getModelStatus()
+    def _run(self, cost: Vector, integer: Mask) -> Vector | None:
+        for size in COST_SIZES[: 1 if integer.any() else None]:
+            highs = self._load(cost * _scales(np.abs(cost).max(), size), integer)
+            highs.run()
+            if (status := highs.getModelStatus()).name not in _BREAKDOWNS:
+                break
         if status.name == "kOptimal":
             return np.array(highs.getSolution().col_value)
         # Only variables in [0, 1] have a cost, so the program is never unbounded.
@@ -130,7 +134,7 @@ def _warn_of_long_equalities(program: Program) -> None:
             warnings.warn(
                 f"equality {row} has coefficients of more than six digits. HiGHS can miss points "
                 "that meet such a row, and the set would then lack actions: round them if you can",
-                stacklevel=5,
+                stacklevel=6,
             )
             return
 

@@ -13,8 +13,8 @@ from polytopes.core._errors import OracleError
 from polytopes.core._polytope import Polytope
 from polytopes.core._tolerances import ROUNDING, TIME_LIMIT
 from polytopes.programs._constraints import canonical_rows
-from polytopes.programs._highs import Optimizer
 from polytopes.programs._program import Program
+from polytopes.programs._pruned import PrunedOptimizer
 from polytopes.support import Mask, Vector
 
 Sampler: TypeAlias = Callable[[Vector, np.random.Generator], ArrayLike]
@@ -153,11 +153,11 @@ class _InequalitySet(Fractional):
         return canonical_rows(self._rows)
 
 
-def _linear_program(rows: Description, lower: Vector, upper: Vector) -> Optimizer:
-    return Optimizer(Program(rows, lower, upper, np.zeros(rows.dim, np.bool_)), TIME_LIMIT)
+def _linear_program(rows: Description, lower: Vector, upper: Vector) -> PrunedOptimizer:
+    return PrunedOptimizer(Program(rows, lower, upper, np.zeros(rows.dim, np.bool_)), TIME_LIMIT)
 
 
-def _solved(optimizer: Optimizer, cost: Vector) -> Vector:
+def _solved(optimizer: PrunedOptimizer, cost: Vector) -> Vector:
     if (point := optimizer.solve(cost)) is None:
         raise OracleError("HiGHS now calls the constraints infeasible: they hold only to rounding")
     return point

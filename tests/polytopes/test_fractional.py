@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.optimize import linprog
 
 from polytopes import MSet, Occupancy, OutsideError, Product, check, from_inequalities
 
@@ -112,3 +113,12 @@ def test_check_passes_fractional_sets_and_finds_a_biased_draw(transitions):
         assert report.passed, report
     biased = from_inequalities(**rows, sample=lambda x, rng: toss(x**3, rng))
     assert check(biased, trials=20).findings[0].kind == "sample"
+
+
+def test_dense_rows_of_any_numbers_give_the_vertices_that_scipy_finds():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(50, 100))
+    polytope = from_inequalities(A_eq=rows, b_eq=rows.sum(axis=1) / 3)
+    for cost in rng.normal(size=(12, 100)):
+        best = linprog(cost, A_eq=rows, b_eq=rows.sum(axis=1) / 3, bounds=(0, 1))
+        np.testing.assert_allclose(polytope.minimize(cost), best.x, atol=1e-7)

@@ -4,20 +4,22 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from ftrlcvx.solvers.described._normal import NormalEquations
-from polytopes import Description, Polytope
-from polytopes.interface import free_coordinates, hull_of
-from polytopes.support import Indices, Mask, Matrix, Vector, kernel
-
-# The normal equations take this many products at most, about 1 GB while they are set up.
-# A denser description is left aside, and the set is solved from its oracle.
-_MAX_PRODUCTS = 10_000_000
-
-# Rows that depend on each other show in the null direction at about 1 / sqrt(their number);
-# independent ones vanish from it.
-_DEPENDENT = 1e-6
+from polytopes import Polytope
+from polytopes.interface import (
+    MAX_PRODUCTS,
+    NOISE,
+    NormalEquations,
+    WholeRows,
+    best_action,
+    free_coordinates,
+    hull_of,
+    independent_rows,
+    is_fractional,
+    products_by_row,
+    whole_rows,
+)
+from polytopes.support import Mask, Matrix, Vector, kernel
 
 # Floats of this size are the multiples of 2^-20.
 _SHIFT = 1.5 * 2.0**32
@@ -61,20 +63,16 @@ class Rows:
             that each column's sum is exact, if the matrix `is_whole`.
     """
 
-    def __init__(self, description: Description, free: Indices, fixed: Vector) -> None:
-        equal, equal_sides = _restricted(description.A_eq, description.b_eq, free, fixed)
-        less, less_sides = _restricted(description.A_ub, description.b_ub, free, fixed)
-        can_bind = less.maximum(0).sum(axis=1) > less_sides
-        kept = _independent(equal, equal_sides)
-        self.redundant = equal[~kept], equal_sides[~kept]
-        self.matrix = sparse.csr_array(sparse.vstack([equal[kept], less[can_bind]]))
-        self.sides = np.concatenate([equal_sides[kept], less_sides[can_bind]])
-        self.inequality = np.arange(self.sides.size) >= kept.sum()
+    def __init__(self, equal: WholeRows, less: WholeRows, redundant: WholeRows, capped: bool):
+        self.redundant = redundant.matrix, redundant.sides
+        self.matrix = sparse.csr_array(sparse.vstack([equal.matrix, less.matrix]))
+        self.sides = np.concatenate([equal.sides, less.sides])
+        self.inequality = np.arange(self.sides.size) >= equal.sides.size
         self.transposed = self.matrix.T.tocsr()
         self.absolute = abs(self.matrix)
         self.normal = NormalEquations(self.matrix)
 
-        self.capped = description.capped or _caps_every_coordinate(self.matrix, self.sides)
+        self.capped = capped or _caps_every_coordinate(self.matrix, self.sides)
         self.disjoint = bool(
             np.diff(self.transposed.indptr).max() <= 1 and (self.matrix.data > 0).all()
         )
@@ -109,49 +107,39 @@ class Rows:
 
 
 def rows_of(polytope: Polytope) -> Rows | None:
-    """Return the rows of a set that has free coordinates, if it has a sparse description."""
+    """Return the rows of a set that has free coordinates, if it has a sparse description.
+
+    Rows that are not whole hold at 0/1 points only to rounding. If the hull of such points needs
+    one of them, there are no rows to solve over.
+    """
     if hull_of(polytope) is None:
         return None
-    description = polytope.description()
-    assert description is not None
-    counts = np.diff(sparse.vstack([description.A_eq, description.A_ub]).tocsc().indptr)
-    if np.square(counts, dtype=np.float64).sum() / 2 > _MAX_PRODUCTS:
+    given, is_integral = polytope.description(), not is_fractional(polytope)
+    assert given is not None
+    setting = free_coordinates(polytope), polytope.bounds[0], NOISE * is_integral
+    equal = whole_rows(given.A_eq, given.b_eq, *setting)
+    less = whole_rows(given.A_ub, given.b_ub, *setting)
+    less = less.where(less.matrix.maximum(0).sum(axis=1) > less.sides)
+    if (kept := independent_rows(equal)) is None:
         return None
-    return Rows(description, free_coordinates(polytope), polytope.bounds[0])
+    equal, redundant = equal.where(kept), equal.where(~kept)
+    if is_integral:
+        if not equal.is_whole.all() or _touches(polytope, less.where(~less.is_whole)):
+            return None
+        less = less.where(less.is_whole)
+    if products_by_row(sparse.vstack([equal.matrix, less.matrix])).sum() > MAX_PRODUCTS:
+        return None
+    return Rows(equal, less, redundant, given.capped)
 
 
-def _restricted(
-    matrix: sparse.csr_array, sides: Vector, free: Indices, fixed: Vector
-) -> tuple[sparse.csr_array, Vector]:
-    """Substitute the fixed coordinates, drop empty rows, and make each row's least entry 1."""
-    sides = sides - matrix @ fixed
-    matrix = matrix[:, free]
-    used = np.diff(matrix.indptr) > 0
-    matrix, sides = matrix[used], sides[used]
-    least = np.minimum.reduceat(np.abs(matrix.data), matrix.indptr[:-1])
-    matrix.data = matrix.data / np.repeat(least, np.diff(matrix.indptr))
-    return matrix, sides / least
-
-
-def _independent(matrix: sparse.csr_array, sides: Vector) -> Mask:
-    """Choose rows that span the rest.
-
-    Rows with a non-zero side are the first to go. Dropping a row grounds the multipliers there,
-    and a network is well conditioned only if it is grounded where much flows, as at its source.
-    """
-    kept = np.ones(sides.size, dtype=bool)
-    if sides.size < 2:
-        return kept
-    normal = NormalEquations(matrix)
-    _, group = connected_components(abs(matrix) @ abs(matrix).T, directed=False)
-    while True:
-        normal.factor(np.ones(matrix.shape[1]), kept)
-        share = np.abs(normal.null_direction())
-        dependent = np.flatnonzero(share > _DEPENDENT)
-        if not dependent.size:
-            return kept
-        ranked = dependent[np.lexsort((-share[dependent], sides[dependent] == 0))]
-        kept[ranked[np.unique(group[ranked], return_index=True)[1]]] = False
+def _touches(polytope: Polytope, less: WholeRows) -> bool:
+    """Say whether some action leaves no room in one of these inequalities."""
+    free, cost = free_coordinates(polytope), np.zeros(polytope.dim)
+    for row, side in enumerate(less.sides):
+        cost[free] = -less.matrix[[row]].toarray()[0]
+        if side + cost @ best_action(polytope, cost) <= NOISE * np.abs(cost).max():
+            return True
+    return False
 
 
 def _caps_every_coordinate(matrix: sparse.csr_array, sides: Vector) -> bool:

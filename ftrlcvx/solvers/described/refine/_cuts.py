@@ -10,10 +10,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.sparse.linalg import splu
 
-from ftrlcvx.solvers.described._normal import NormalEquations
 from ftrlcvx.solvers.described._rows import Rows, coarse_and_fine
 from ftrlcvx.solvers.described.refine._equations import Equations
 from ftrlcvx.solvers.described.refine._point import Point
+from polytopes.interface import NormalEquations
 from polytopes.support import Indices, Mask, Matrix, Vector
 
 # The inverse Hessians within one level differ by this many powers of ten at most.

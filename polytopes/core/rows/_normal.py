@@ -8,6 +8,10 @@ from scipy import sparse
 
 from polytopes.support import Indices, Mask, Vector
 
+# The normal equations take this many products at most, about 1 GB while they are set up.
+# A denser description is left aside, and the set is solved from its oracle.
+MAX_PRODUCTS = 10_000_000
+
 # Added to the unit diagonal, so that dependent rows do not give a zero pivot. It is just above
 # the rounding error of a pivot.
 _DAMPING = 2.0**-47
@@ -15,6 +19,15 @@ _DAMPING = 2.0**-47
 # Each solve shrinks a direction by the damping's share of its curvature. After this many, what is
 # left is what Newton's method would converge along at a rate worse than a half.
 _PROBES = 12
+
+
+def products_by_row(matrix: sparse.csr_array) -> Vector:
+    """Return how many products each row adds to the normal equations of those before it."""
+    columns = matrix.tocsc()
+    columns.sort_indices()
+    starts = np.repeat(columns.indptr[:-1], np.diff(columns.indptr))
+    places = np.arange(1.0, columns.nnz + 1) - starts
+    return np.bincount(columns.indices, places, matrix.shape[0]).astype(np.float64)
 
 
 class NormalEquations:
@@ -82,6 +95,11 @@ class NormalEquations:
         for _ in range(_PROBES * live.any()):
             direction = self._factors.solve(_DAMPING * direction)
         return direction * scale
+
+    def pivots(self) -> Vector:
+        """Return each row's pivot: about 0 if it depends on those eliminated before it."""
+        _, diagonal, order = self._factors.factors()
+        return diagonal[np.argsort(order)]
 
     def elimination(self) -> tuple[Indices, sparse.csc_matrix]:
         """Return an order of the rows that keeps L sparse, and L's pattern below the diagonal."""

@@ -1,0 +1,1 @@
+"""Linear algebra on the rows of a description."""
