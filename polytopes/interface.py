@@ -27,6 +27,7 @@ from polytopes.core.decomposing.mixtures._search import MAX_ENTRIES, Witness, as
 from polytopes.core.rows._independent import independent_rows
 from polytopes.core.rows._normal import MAX_PRODUCTS, NormalEquations, products_by_row
 from polytopes.core.rows._whole import WholeRows, whole_rows
+from polytopes.sets.paths._walks import count_routes, likeliest_route
 from polytopes.support import Indices, Mask, Matrix, Vector, stable_text, stands_for
 
 

@@ -1,29 +1,41 @@
 """Learning a commute under simulated traffic: the work of `demo` and `route`."""
 
-from collections.abc import Sequence
-from decimal import Decimal
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import numpy as np
 
 from ftrlcvx._output._labels import shortened, text_style
+from ftrlcvx._output._text import aligned
+from ftrlcvx.cli._baselines import UNIFORM, best_totals
 from ftrlcvx.cli._map import Map
-from ftrlcvx.cli._network import describe_links
+from ftrlcvx.cli._network import describe_count, describe_links, link_values
 from ftrlcvx.cli._output import amount, figure_saved_as, route_text
-from ftrlcvx.cli._routes import likeliest_route, uniform_choice
-from ftrlcvx.cli._traffic import Traffic
+from ftrlcvx.cli._traffic import Scene, Traffic
 from ftrlcvx.experiments import simulate
 from ftrlcvx.experiments._plots import draw_regret
-from ftrlcvx.learners import FTRL
+from ftrlcvx.experiments._regret import recorded_rounds
+from ftrlcvx.learners import FTRL, Greedy, ScaleFreeFTRL
 from ftrlcvx.learners.driving._stepper import SolverFactory
-from polytopes import Paths
+from polytopes import Paths, Routes
+from polytopes.interface import count_routes, likeliest_route
+from polytopes.support import Indices, Vector
 from polytopes.support.names import Graph
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_OURS, _HYBRID, _GREEDY, _FIXED = "scale-free FTRL", "hybrid FTRL", "greedy", "free-flow route"
+_MEAN = "mean "
+# A route outside the set is named if it is quicker by more than rounding.
+_QUICKER = 1 - 1e-9
 
 
 def learn_commute(
     graph: Graph,
-    paths: Paths,
+    routes: Paths | Routes,
     weight: str,
     traffics: Sequence[Traffic],
     heading: str,
@@ -34,51 +46,106 @@ def learn_commute(
     seed: int,
     progress: bool,
 ) -> None:
-    """Run the hybrid method under each kind of traffic, print how it did, and save a figure."""
-    usable = paths.bounds[1] > 0
-    # A closed link's infinite weight must stay out of the sums.
-    weights = np.where(usable, [value for *_, value in graph.edges(data=weight, default=0)], 0.0)
-    if not weights.any():
+    """Run the learners under each kind of traffic, print how they did, and save a figure."""
+    weights = link_values(graph, weight, routes.bounds[1] > 0)
+    if not weights[routes.bounds[1] > 0].any():
         raise ValueError(f"the {weight} of every usable link is 0, so there is nothing to learn")
-    best = paths.minimize(weights)
-    count, uniform = uniform_choice(paths)
-    click.echo(heading)
-    click.echo(describe_links(paths, weight))
-    click.echo(f"From {paths.source} to {paths.target} they make {_routes(count)}.")
+    fixed = {_FIXED: routes.minimize(weights)}
+    lines = [heading, describe_links(routes, weight)]
+    if isinstance(routes, Paths):
+        count, fixed[UNIFORM] = count_routes(routes)
+        lines.append(f"From {routes.source} to {routes.target} they make {describe_count(count)}.")
+    click.echo("\n".join(lines))
 
+    recorded = recorded_rounds(rounds)
     with figure_saved_as(out, 11, 4.2 * len(traffics)) as figure:
-        street_map = Map(graph, paths)
+        street_map = Map(graph, routes)
         panels = figure.subplots(len(traffics), 2, squeeze=False, width_ratios=[2, 3])
         for traffic, (left, right) in zip(traffics, panels, strict=True):
-            click.echo(f"\n{traffic.title}, simulated: {traffic.describe(weight)}.")
-            loss_range = traffic.loss_range(weights[usable])
-            learner = FTRL(paths, solver=solver, loss_range=loss_range, seed=seed)
-            environment = traffic.environment(weights)
-            run = simulate(learner, environment, rounds, seed=seed, progress=progress)
-            marginals = learner.marginals()
-            learned, chance = likeliest_route(paths, marginals)
-            uniform_regret = traffic.totals(float(weights @ (uniform - best)), run.rounds)
+            click.echo(f"\n{traffic.title}, simulated: {traffic.story.format(weight=weight)}.")
+            scene = traffic.scene(routes, weights, rounds, seed)
+            ours, others = _learners(routes, weights, scene, solver, seed)
+            curves = {
+                name: simulate(
+                    each, scene.environment(), rounds, seed=seed, progress=progress
+                ).regret
+                for name, each in {_OURS: ours, **others}.items()
+            }
+            totals = scene.totals(recorded)
+            least = best_totals(routes, totals)
+            curves |= {name: np.maximum(totals @ x - least, 0) for name, x in fixed.items()}
 
-            for name, route in (("learned", learned), ("best", best)):
-                cost = f"{weight} {amount(float(weights @ route))}"
-                click.echo(f"  {name + ' route':<15}{cost}: {route_text(paths.nodes(route))}")
-            click.echo(
-                f"  next trip      takes the learned route with probability {chance:.3g}; "
-                f"expected {weight} {weights @ marginals:,.6g}\n"
-                f"  regret         {run.regret[-1]:,.6g} after {rounds:,} rounds; "
-                f"choosing routes uniformly gives {uniform_regret[-1]:,.6g}"
-            )
-            curves = {"hybrid FTRL": run.regret, "uniform choice": uniform_regret}
-            draw_regret(left, run.rounds, curves, legend="lower right")
-            if run.regret.max() > 0:  # Large enough to see it bend; the uniform line runs off.
-                left.set_ylim(0, min(left.get_ylim()[1], 3 * run.regret.max()))
-            left.set_title(f"{traffic.title} (simulated)")
-            left.set_ylabel(f"regret ({shortened(weight)})", **text_style([weight]))
-            street_map.draw(right, marginals, best)
+            costs, unit = weights, weight
+            if traffic.lasting:
+                costs, unit = totals[-1] / rounds, _MEAN + weight
+            marginals, best = ours.marginals(), routes.minimize(costs)
+            lines = _describe_routes(routes, marginals, best, costs, unit)
+            if traffic.lasting:
+                lines += _describe_outside(graph, routes, weight, costs, best)
+            lines += ["", *_table(curves, least[-1], rounds)]
+            click.echo("\n".join(f"  {line}".rstrip() for line in lines))
+            _draw_curves(left, recorded, curves, f"{traffic.title} (simulated)", weight)
+            street_map.draw(right, marginals, best, f"What {_OURS} learned")
     click.echo(f"\nSaved {out}")
 
 
-def _routes(count: int) -> str:
-    if count == 1:
-        return "a single route, so there is no choice to learn"
-    return f"{count:,} routes" if count < 10**12 else f"{Decimal(count):.1e} routes"
+def _learners(
+    routes: Paths | Routes, weights: Vector, scene: Scene, solver: SolverFactory, seed: int
+) -> tuple[ScaleFreeFTRL, dict[str, FTRL | Greedy]]:
+    """The hybrid needs one range for all links. The others get each one's weight and least time."""
+    (low, high), usable = scene.limits(), routes.bounds[1] > 0
+    one_range = low[usable].min(), high[usable].max()
+    ours = ScaleFreeFTRL(routes, loss_range=(low, None), prior=weights, solver=solver, seed=seed)
+    return ours, {
+        _HYBRID: FTRL(routes, loss_range=one_range, solver=solver, seed=seed),
+        _GREEDY: Greedy(routes, loss_range=(low, None), prior=weights, seed=seed),
+    }
+
+
+def _describe_routes(
+    routes: Paths | Routes, marginals: Vector, best: Vector, costs: Vector, unit: str
+) -> list[str]:
+    learned, chance = likeliest_route(routes, marginals)
+    spell = "{:,.6g}".format if unit.startswith(_MEAN) else amount
+    return [
+        *(
+            f"{name:<15}{unit} {spell(costs @ route)}: {route_text(routes.nodes(route))}"
+            for name, route in (("learned route", learned), ("best route", best))
+        ),
+        f"next trip      {_OURS} takes the learned route with probability {chance:.3g}; "
+        f"expected {unit} {costs @ marginals:,.6g}",
+    ]
+
+
+def _describe_outside(
+    graph: Graph, routes: Paths | Routes, weight: str, costs: Vector, best: Vector
+) -> list[str]:
+    """Say so if the network has a quicker route than any that the learners may take."""
+    least = costs @ Routes(graph, routes.source, routes.target, weight=weight).minimize(costs)
+    if least >= _QUICKER * (costs @ best):
+        return []
+    remedy = "--all-routes" if isinstance(routes, Paths) else "A larger --stretch"
+    return [
+        f"left out       a route that is {1 - least / (costs @ best):.1%} quicker than that best "
+        f"one. {remedy} keeps it"
+    ]
+
+
+def _table(curves: Mapping[str, Vector], least: float, rounds: int) -> list[str]:
+    rows = [
+        (name, f"{curve[-1] / least:.2%}" if least else "", f"{curve[-1]:,.6g}")
+        for name, curve in curves.items()
+    ]
+    return aligned([(f"over {rounds:,} trips", "above the best", "regret"), *rows])
+
+
+def _draw_curves(
+    ax: "Axes", rounds: Indices, curves: Mapping[str, Vector], title: str, weight: str
+) -> None:
+    draw_regret(ax, rounds, curves, legend="best")
+    # Large enough to see the learners bend. The fixed rules may run off.
+    if top := max(curves[name].max() for name in (_OURS, _HYBRID, _GREEDY)):
+        ax.set_ylim(top=min(ax.get_ylim()[1], 1.5 * top))
+        ax.set_ylim(bottom=min(curve.min() for curve in curves.values()) - 0.03 * top)
+    ax.set_title(title)
+    ax.set_ylabel(f"regret ({shortened(weight)})", **text_style([weight]))

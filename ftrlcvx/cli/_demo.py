@@ -12,12 +12,12 @@ from ftrlcvx.cli._commute import learn_commute
 from ftrlcvx.cli._options import commute_options, learning_options
 from ftrlcvx.cli._output import check_figure
 from ftrlcvx.cli._traffic import TRAFFIC
-from polytopes import Paths
+from polytopes import Routes
 from polytopes.support.names import Graph
 
 _COLUMNS, _ROWS = 6, 4
-_AVENUE_MINUTES = (1, 2)
-_STREET_MINUTES = (4, 6)
+_AVENUE_MINUTES = (1.5, 2.5)
+_STREET_MINUTES = (2.5, 4)
 
 
 @click.command()
@@ -26,23 +26,21 @@ _STREET_MINUTES = (4, 6)
 def demo(out: Path, seed: int, **options: Any) -> None:
     """Learn a commute in a generated town.
 
-    Each day the learner picks a route, and sees the times of only the streets that it took. It
-    does so under i.i.d. traffic, and then afresh under adversarial traffic.
+    Each day a learner picks a route, and sees the times of only the streets that it took. It knows
+    their free-flow times, but not their lasting delays. Then it starts afresh, with roadworks
+    that make the best route look bad at first.
     """
     check_figure(out)
     town = generate_town(np.random.default_rng(seed))
-    paths = Paths(town, "home", "work")
-    heading = f"A generated town of {len(town)} crossings, with one quick way through it."
-    traffics = list(TRAFFIC.values())
-    learn_commute(town, paths, "minutes", traffics, heading, out=out, seed=seed, **options)
+    routes = Routes(town, "home", "work", weight="minutes")
+    heading = f"A generated town of {len(town)} crossings, with two-way streets."
+    traffics = [TRAFFIC["delays"], TRAFFIC["roadworks"]]
+    learn_commute(town, routes, "minutes", traffics, heading, out=out, seed=seed, **options)
 
 
 def generate_town(rng: np.random.Generator) -> Graph:
-    """Return a crooked grid of slow streets, with a quick avenue winding from home to work.
-
-    Streets lead east or north. Without cycles `Paths` keeps every route, and so gives away nothing.
-    """
-    town: Graph = nx.DiGraph(nx.grid_2d_graph(_COLUMNS, _ROWS).edges)
+    """Return a crooked grid of streets, with a quicker avenue winding from home to work."""
+    town: Graph = nx.grid_2d_graph(_COLUMNS, _ROWS)
     for crossing, data in town.nodes(data=True):
         data["x"], data["y"] = 1000 * (crossing + rng.uniform(-0.2, 0.2, 2))
     for *_, data in town.edges(data=True):

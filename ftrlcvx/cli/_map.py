@@ -14,7 +14,7 @@ from ftrlcvx._output._labels import shortened, text_style
 from ftrlcvx.cli._layout import computed_positions, given_positions
 from ftrlcvx.experiments._plots import add_legend
 from ftrlcvx.experiments.tables._columns import spell
-from polytopes import Paths
+from polytopes import Paths, Routes
 from polytopes.support import Vector
 from polytopes.support.names import Graph
 
@@ -30,7 +30,7 @@ _BEND = 0.2
 class Map:
     """A network laid out once, to be drawn with any probabilities."""
 
-    def __init__(self, graph: Graph, paths: Paths) -> None:
+    def __init__(self, graph: Graph, paths: Paths | Routes) -> None:
         self._ends = (paths.source, paths.target)
         links = list(graph.edges())
         part = nx.node_connected_component(graph.to_undirected(as_view=True), paths.source)
@@ -59,7 +59,7 @@ class Map:
         sideways = (ends - starts)[:, ::-1] * (-1, 1)
         return np.stack([starts, (starts + ends) / 2 + bends * sideways, ends], axis=1)
 
-    def draw(self, ax: "Axes", probabilities: Vector, best: Vector) -> None:
+    def draw(self, ax: "Axes", probabilities: Vector, best: Vector, title: str) -> None:
         """Draw the usable links by their probability, over the others and the best route."""
         from matplotlib import colormaps
         from matplotlib.collections import LineCollection
@@ -90,7 +90,7 @@ class Map:
         ax.set_aspect(self._aspect, adjustable="datalim")
         ax.autoscale_view()
         ax.set_axis_off()
-        ax.set_title("What it learned" + (" (schematic layout)" if self._schematic else ""))
+        ax.set_title(title + (" (schematic layout)" if self._schematic else ""))
 
     def _name_nodes(self, ax: "Axes") -> None:
         """Name every node if the names fit. Otherwise mark the ends, for the legend to name."""

@@ -58,6 +58,19 @@ network_options = _together(
     ),
     click.option("--nodes", type=INPUT, help="The positions of a TNTP network's nodes."),
 )
+route_options = _together(
+    click.option(
+        "--all-routes",
+        is_flag=True,
+        help="Play every simple path. Otherwise links are dropped to break cycles.",
+    ),
+    click.option(
+        "--stretch",
+        type=float,
+        metavar="FACTOR",
+        help="As --all-routes, on the links of walks at most this many times the shortest.",
+    ),
+)
 
 
 def commute_options(out: str) -> Decorator:

@@ -10,14 +10,21 @@ import numpy as np
 import pandas as pd
 
 import polytopes
-from ftrlcvx.cli._network import HOPS, describe_links, find_paths, find_weight
+from ftrlcvx.cli._network import (
+    HOPS,
+    describe_links,
+    find_paths,
+    find_weight,
+    link_attributes,
+    link_values,
+)
 from ftrlcvx.cli._output import amount, route_text
 from ftrlcvx.experiments import read_losses
 from ftrlcvx.experiments.tables._columns import spell
 from ftrlcvx.learners._losses import as_loss_range
-from polytopes import Paths, Polytope
+from polytopes import Paths, Polytope, Routes
 from polytopes.support import Vector
-from polytopes.support.names import Graph, node_ids
+from polytopes.support.names import Graph, find_name, node_ids
 
 MEAN = "mean"
 SUBGRAPHS: dict[str, Callable[[Graph], Polytope]] = {
@@ -56,12 +63,17 @@ class Table(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """An action set, the table's values in the order of its coordinates, and a description."""
+    """An action set, the table's values in the order of its coordinates, and a description.
+
+    Attributes:
+        graph: The network whose links the coordinates are, if any.
+    """
 
     table: Table
     polytope: Polytope
     values: pd.DataFrame
     description: str
+    graph: "Graph | None" = None
 
     @property
     def playable(self) -> pd.DataFrame:
@@ -83,10 +95,26 @@ class Problem(NamedTuple):
             )
         return low, high
 
+    def prior(self, given: str) -> Vector:
+        """Return the mean of each column of another table, or else a link attribute."""
+        if Path(given).is_file():
+            table = self.table._replace(path=Path(given), index_columns=None)
+            undirected = self.graph is not None and not self.graph.is_directed()
+            return table.read(self.polytope.labels, undirected=undirected).to_numpy().mean(axis=0)
+        if self.graph is None or not (names := link_attributes(self.graph, but=[MEAN, HOPS])):
+            raise ValueError(f"--prior {given} is no file, and there are no link attributes")
+        owner = f"--prior {given} is no file, and the network"
+        name = str(find_name(names, given, "link attribute", owner))
+        return link_values(self.graph, name, self.polytope.bounds[1] > 0)
+
     def name(self, action: Vector) -> str:
         """Write an action out: a path by its nodes, unless parallel links leave that unclear."""
         first = self.polytope.labels[0]
-        if isinstance(self.polytope, Paths) and isinstance(first, tuple) and len(first) == 2:
+        if (
+            isinstance(self.polytope, Paths | Routes)
+            and isinstance(first, tuple)
+            and len(first) == 2
+        ):
             return route_text(self.polytope.nodes(action))
         return ", ".join(spell(self.polytope.labels[at]) for at in np.flatnonzero(action))
 
@@ -125,7 +153,13 @@ def measured_links(
 
 
 def routing(
-    table: Table, graph: Graph, values: pd.DataFrame, source: str, target: str, weight: str | None
+    table: Table,
+    graph: Graph,
+    values: pd.DataFrame,
+    ends: tuple[str, str],
+    weight: str | None,
+    all_routes: bool,
+    stretch: float | None,
 ) -> Problem:
     """Return the problem whose actions are paths, and say if a better path was dropped."""
     totals = table.sign * values.to_numpy().sum(axis=0)
@@ -137,14 +171,24 @@ def routing(
     for (*_, data), total in zip(graph.edges(data=True), totals.tolist(), strict=True):
         is_closed = data.get(weight) == np.inf
         data[MEAN] = np.inf if is_closed else total / len(values)
-    paths = find_paths(graph, source, target, weight)
+    paths = find_paths(graph, *ends, weight, all_routes, stretch)
     description = f"paths from {paths.source} to {paths.target}. {describe_links(paths, weight)}"
-    if are_lengths and weight != MEAN:
-        in_hindsight = find_paths(graph, source, target, MEAN)
+    problem = Problem(table, paths, values, description, graph)
+    if isinstance(paths, Routes) and (table.sign * problem.playable.to_numpy() < 0).any():
+        raise ValueError(
+            f"--all-routes and --stretch need losses that are not negative, but {table.path} has "
+            f"{'rewards' if table.rewards else 'negative ones'}: a cycle would then pay, and the "
+            "best simple path is NP-hard"
+        )
+    if are_lengths:
+        in_hindsight = find_paths(graph, *ends, MEAN)
         best = in_hindsight.minimize(totals)
         if totals @ best < totals @ paths.minimize(totals) * (1 - _SUMMATION_NOISE):
+            remedy = "A larger --stretch"
+            if isinstance(paths, Paths):
+                remedy = f"--all-routes or --weight {MEAN}"
             description += (
                 f"\nThe network's best path, {route_text(in_hindsight.nodes(best))} with a total "
-                f"loss of {amount(totals @ best)}, is not among them. --weight {MEAN} keeps it."
+                f"loss of {amount(totals @ best)}, is not among them. {remedy} keeps it."
             )
-    return Problem(table, paths, values, description)
+    return problem._replace(description=description)

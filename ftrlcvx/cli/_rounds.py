@@ -34,9 +34,13 @@ class RoundsWriter:
             + [f"{kind}[{label}]" for kind in ("probability", quantity) for label in labels]
         )
 
+    def count(self, learner: str, action: Action, losses: Vector) -> None:
+        """Count a round's coordinates, and write nothing."""
+        self.plays[learner] = self.plays.get(learner, 0) + action.vector
+
     def write(self, learner: str, action: Action, losses: Vector) -> None:
         """Record a round. What the learner did not see, or does not know, stays empty."""
-        self.plays[learner] = self.plays.get(learner, 0) + action.vector
+        self.count(learner, action, losses)
         index = [as_text(self._problem.values.index[action.round - 1])] * self._is_indexed
         values = self._sign * losses + 0.0
         marginals = np.full(values.size, None) if action.marginals is None else action.marginals

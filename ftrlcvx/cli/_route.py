@@ -7,9 +7,16 @@ import click
 
 from ftrlcvx.cli._commute import learn_commute
 from ftrlcvx.cli._network import HOPS, find_paths, find_weight, read_network
-from ftrlcvx.cli._options import INPUT, READING, commute_options, learning_options, network_options
+from ftrlcvx.cli._options import (
+    INPUT,
+    READING,
+    commute_options,
+    learning_options,
+    network_options,
+    route_options,
+)
 from ftrlcvx.cli._output import check_figure
-from ftrlcvx.cli._traffic import TRAFFIC
+from ftrlcvx.cli._traffic import GROUPS, TRAFFIC
 
 
 @click.command()
@@ -24,10 +31,12 @@ from ftrlcvx.cli._traffic import TRAFFIC
 )
 @click.option(
     "--traffic",
-    type=click.Choice([*TRAFFIC, "both"], case_sensitive=False),
+    type=click.Choice([*TRAFFIC, *GROUPS], case_sensitive=False),
     default="both",
-    help="iid has steady means; adversarial has rush hours that come and go.",
+    help="iid and adversarial (both) keep the weights as the links' means. delays, rush-hours "
+    "and roadworks (lasting) add delays that the learners must find.",
 )
+@route_options
 @network_options
 @commute_options(out="route.png")
 @learning_options
@@ -37,6 +46,8 @@ def route(
     target: str,
     weight: str | None,
     traffic: str,
+    all_routes: bool,
+    stretch: float | None,
     out: Path,
     **options: Any,
 ) -> None:
@@ -48,8 +59,8 @@ def route(
     check_figure(out, filter(None, [network, options["nodes"]]))
     graph = read_network(network, weight, **{name: options.pop(name) for name in READING})
     weight = find_weight(graph, weight)
-    paths = find_paths(graph, source, target, weight)
-    traffics = [kind for name, kind in TRAFFIC.items() if traffic in (name, "both")]
+    paths = find_paths(graph, source, target, weight, all_routes, stretch)
+    traffics = [TRAFFIC[name] for name in GROUPS.get(traffic, [traffic])]
     links = "one-way" if graph.is_directed() else "two-way"
     heading = f"{network}: {len(graph):,} nodes and {paths.dim:,} {links} links."
     learn_commute(graph, paths, weight, traffics, heading, out=out, **options)

@@ -9,8 +9,9 @@ import click
 from ftrlcvx import learners
 from ftrlcvx._output._atomic import replacing, write_text
 from ftrlcvx.cli import _problem
+from ftrlcvx.cli._baselines import blind_run
 from ftrlcvx.cli._network import HOPS, read_network
-from ftrlcvx.cli._options import FOLDER, INPUT, learning_options, network_options
+from ftrlcvx.cli._options import FOLDER, INPUT, learning_options, network_options, route_options
 from ftrlcvx.cli._output import check_output
 from ftrlcvx.cli._problem import MEAN, SUBGRAPHS, Problem, Table
 from ftrlcvx.cli._rounds import RoundsWriter
@@ -19,9 +20,13 @@ from ftrlcvx.cli._summary import describe_problem, describe_range, describe_resu
 from ftrlcvx.experiments import Replay, simulate
 from ftrlcvx.learners.driving._stepper import SolverFactory
 from polytopes import read_model
+from polytopes.support import Vector
 
 LEARNERS: dict[str, type[learners.Learner]] = {
     "hybrid": learners.FTRL,
+    "scale-free": learners.ScaleFreeFTRL,
+    "greedy": learners.Greedy,
+    "gaussian-thompson": learners.GaussianThompson,
     "lbinfv": learners.LBINFV,
     "tsallis-inf": learners.TsallisINF,
     "exp2": learners.Exp2,
@@ -53,6 +58,7 @@ LEARNERS: dict[str, type[learners.Learner]] = {
     help=f"What paths measure distance by, to break cycles: a link attribute, {HOPS}, or the "
     f"table's {MEAN}.  [default: the attribute named like a time or a length, else {HOPS}]",
 )
+@route_options
 @network_options
 @click.option("--graph-separator", metavar="CHARACTER", help="As --separator, for --graph.")
 @click.option(
@@ -83,6 +89,12 @@ LEARNERS: dict[str, type[learners.Learner]] = {
     default=["hybrid"],
     help="Repeat it to compare several.",
 )
+@click.option(
+    "--prior",
+    metavar="FILE|NAME",
+    help="A guess at the means, for scale-free, greedy and gaussian-thompson: a table with the "
+    "same columns, or a link attribute.",
+)
 @click.option("--out", type=FOLDER, default="replay", help="For the summary, figure and rounds.")
 @learning_options
 def run(
@@ -95,6 +107,7 @@ def run(
     separator: str | None,
     header: bool | None,
     names: tuple[str, ...],
+    prior: str | None,
     out: Path,
     solver: SolverFactory,
     seed: int,
@@ -110,30 +123,37 @@ def run(
         raise click.UsageError("give --index or --no-index, not both")
     index_columns: Any = False if no_index else list(index) or None
     table = Table(path, rewards, index_columns, decimal, separator, header)
-    problem = _pose(table, **action_set)
+    problem = _pose(table, prior, **action_set)
     low, high = problem.value_range(value_range)
     rounds = len(problem.values)
     loss_range = (-high, -low) if rewards else (low, high)
+    guess = None if prior is None else table.sign * problem.prior(prior)
     players = {
-        name: _learner(name, problem, solver, loss_range=loss_range, seed=seed) for name in names
+        name: _learner(name, problem, solver, guess, loss_range=loss_range, seed=seed)
+        for name in [*names, "greedy"]
     }
     summary, figure, record = (out / name for name in ("summary.txt", "regret.png", "rounds.csv"))
     out.mkdir(parents=True, exist_ok=True)
+    inputs = [path, action_set["graph"], action_set["model"]]
+    inputs += [Path(prior)] if prior and Path(prior).is_file() else []
     for output in (summary, figure, record):
-        check_output(output, filter(None, [path, action_set["graph"], action_set["model"]]))
+        check_output(output, filter(None, inputs))
 
     bounds = describe_range(problem, low, high, stated=value_range is not None)
     setting = f"{describe_problem(problem)}\n{bounds}\n"
+    if prior is not None:
+        takers = [name for name in players if LEARNERS[name].open_range]
+        setting += f"The prior, from {prior}, goes to {' and '.join(takers)}.\n"
     click.echo(setting)
-    environment = Replay(table.sign * problem.values.to_numpy())
-    runs = {}
+    losses, runs = table.sign * problem.values.to_numpy(), {}
     with replacing(record) as file:
         writer = RoundsWriter(file, problem)
         for name, player in players.items():
             if progress:
                 click.echo(f"{name}:", err=True)
-            write = partial(writer.write, name)
-            runs[name] = simulate(player, environment, rounds, progress=progress, on_round=write)
+            write = partial(writer.write if name in names else writer.count, name)
+            runs[name] = simulate(player, Replay(losses), rounds, progress=progress, on_round=write)
+        runs |= blind_run(problem.polytope, losses, runs["greedy"], seed)
     results = describe_results(problem, runs)
     click.echo(results)
     write_text(summary, f"{setting}\n{results}\n")
@@ -143,6 +163,7 @@ def run(
 
 def _pose(
     table: Table,
+    prior: str | None,
     choose: int | None,
     source: str | None,
     target: str | None,
@@ -150,6 +171,8 @@ def _pose(
     model: Path | None,
     graph: Path | None,
     weight: str | None,
+    all_routes: bool,
+    stretch: float | None,
     undirected: bool,
     columns: tuple[str, str] | None,
     graph_separator: str | None,
@@ -164,8 +187,9 @@ def _pose(
         )
     if (choose or model) and (graph or undirected):
         raise click.UsageError("--graph and --undirected go with --from and --to, or --subgraphs")
-    if weight and source is None:
-        raise click.UsageError("--weight goes with --from and --to")
+    for_paths = {"--weight": weight, "--all-routes": all_routes, "--stretch": stretch is not None}
+    for flag in (flag for flag, value in for_paths.items() if value and source is None):
+        raise click.UsageError(f"{flag} goes with --from and --to")
     reading = {"--columns": columns, "--graph-separator": graph_separator, "--nodes": nodes}
     for flag in (flag for flag, value in reading.items() if value and not graph):
         raise click.UsageError(f"{flag} goes with --graph")
@@ -177,22 +201,27 @@ def _pose(
         return Problem(table, solutions, table.read(solutions.labels), description)
     undirected = undirected or subgraphs is not None
     needed = HOPS if subgraphs or weight == MEAN else weight  # Neither needs an attribute.
+    if prior is not None and not Path(prior).is_file():
+        needed = None  # All attributes are read.
     options: dict[str, Any] = {"columns": columns, "decimal": table.decimal}
     options |= {"separator": graph_separator, "undirected": undirected, "nodes": nodes}
     network = read_network(graph, needed, **options) if graph else None
     network, values = _problem.measured_links(table, network, undirected)
     if subgraphs:
         description = f"the {subgraphs.replace('-', ' ')} of {network.number_of_edges():,} links."
-        return Problem(table, SUBGRAPHS[subgraphs](network), values, description)
-    return _problem.routing(table, network, values, str(source), str(target), weight)
+        return Problem(table, SUBGRAPHS[subgraphs](network), values, description, network)
+    ends = str(source), str(target)
+    return _problem.routing(table, network, values, ends, weight, all_routes, stretch)
 
 
 def _learner(
-    name: str, problem: Problem, solver: SolverFactory, **options: Any
+    name: str, problem: Problem, solver: SolverFactory, prior: Vector | None, **options: Any
 ) -> learners.Learner:
     kind = LEARNERS[name]
     if issubclass(kind, learners.RegularizedLearner):
         options["solver"] = solver
+    if kind.open_range:
+        options["prior"] = prior
     if kind in (learners.LBINFV, learners.BROAD, learners.SAO, learners.SAPO):
         options["horizon"] = max(2, len(problem.values))
     return kind(problem.polytope, **options)

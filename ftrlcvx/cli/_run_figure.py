@@ -23,14 +23,14 @@ def save_figure(
     """Draw the regret curves beside the coordinates of the best action and the most played."""
     any_run = next(iter(runs.values()))
     rounds, best = any_run.rounds, any_run.best_action
-    shares = np.array([plays[name] for name in runs]) / rounds[-1]
+    shares = np.array(list(plays.values())) / rounds[-1]
     ranking = np.lexsort((-shares.max(axis=0), -best))
     shown = ranking[polytope.bounds[1][ranking] > 0][:_MOST_COORDINATES]
     with figure_saved_as(path, 11, 4.6) as figure:
         left, right = figure.subplots(1, 2, width_ratios=[3, 2])
         draw_regret(left, rounds, {name: run.regret for name, run in runs.items()})
         left.set_title("Regret against the best fixed action so far")
-        height = 0.8 / len(runs)
+        height = 0.8 / len(plays)
         for rank, share in enumerate(shares):
             rows = np.arange(shown.size) - 0.4 + (rank + 0.5) * height
             right.barh(rows, share[shown], height, color=PALETTE[rank % len(PALETTE)])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ftrlcvx._output._text import aligned
+from ftrlcvx.cli._baselines import RANDOM, UNIFORM
 from ftrlcvx.cli._output import amount
 from ftrlcvx.cli._problem import Problem
 from ftrlcvx.experiments import Run
@@ -33,7 +34,13 @@ def describe_results(problem: Problem, runs: Mapping[str, Run]) -> str:
     for (name, loss), regret in zip(totals.items(), regrets, strict=True):
         rows.append((name, amount(table.sign * loss), regret))
     best = problem.name(any_run.best_action) or "play nothing"
-    return "\n".join([*aligned(rows), "", f"The best fixed action in the set: {best}"])
+    lines = [*aligned(rows), "", f"The best fixed action in the set: {best}"]
+    if RANDOM in runs:
+        lines.append(
+            f"The actions are too many to count, so {RANDOM} stands in for {UNIFORM}: it plays the "
+            "cheapest action under random costs."
+        )
+    return "\n".join(lines)
 
 
 def describe_range(problem: Problem, low: float, high: float, stated: bool) -> str:
@@ -52,6 +59,6 @@ def describe_range(problem: Problem, low: float, high: float, stated: bool) -> s
     remedy = "Narrow --range" if extremes_are_near else "Cap the extreme values in the table"
     return (
         f"{text}\nThat is far wider than typical values: the median is {median:.3g}, and 80% are "
-        f"between {lower:.3g} and {upper:.3g}. Learners scale by the range, so they learn slowly, "
-        f"the more so with many coordinates in an action. {remedy} if you can."
+        f"between {lower:.3g} and {upper:.3g}. Most learners scale by the range, so they learn "
+        f"slowly. {remedy} if you can, or use --learner scale-free."
     )

@@ -4,11 +4,61 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftrlcvx.experiments import Environment, Phased, Stochastic, Uniform
-from polytopes.support import Indices, Vector
+from ftrlcvx.experiments import Environment, Phased, Switching, Uniform
+from ftrlcvx.experiments.environments._noise import Noise
+from polytopes import Polytope
+from polytopes.support import Indices, Matrix, Vector
 
 # How far a link's time on one trip strays from its mean, as a fraction of that mean.
 _SPREAD = 0.5
+# The mean of a link's lasting delay, over its weight.
+_DELAY = 0.7
+# Roadworks make a link take so many times as long, for this share of the trips.
+_ROADWORKS, _ROADWORKS_SHARE = 3, 1 / 40
+
+
+class Scene(NamedTuple):
+    """Traffic on given links. Their mean times are `means + shift` at first, else `means - shift`.
+
+    Attributes:
+        switch: The round from which the second means hold, or None for the paper's phases.
+        least: The part of each link's time that never varies.
+        noise: Draws the rest around its mean.
+    """
+
+    means: Vector
+    shift: Vector
+    switch: int | None
+    least: Vector
+    noise: Uniform
+
+    def environment(self) -> Environment:
+        """Return it for `simulate`."""
+        low, high = self.limits()
+
+        def times(means: Matrix, rng: np.random.Generator) -> Matrix:
+            return (self.least + self.noise(means - self.least, rng)).clip(low, high)
+
+        return self._alternating(self.means, self.shift, times)
+
+    def limits(self) -> tuple[Vector, Vector]:
+        """Return each link's least and greatest time."""
+        rest, spread = self.means - self.least, self.noise.spread
+        return (
+            self.least + np.maximum(rest - self.shift, 0) * (1 - spread),
+            self.least + (rest + self.shift) * (1 + spread),
+        )
+
+    def totals(self, rounds: Indices) -> Matrix:
+        """Return each link's mean time, summed up to each of these rounds."""
+        signs = self._alternating(np.zeros(1), np.ones(1), None).start(np.random.default_rng(0))
+        balance = np.cumsum([signs.draw(count)[1].sum() for count in np.diff(rounds, prepend=0)])
+        return np.outer(rounds, self.means) + np.outer(balance, self.shift)
+
+    def _alternating(self, means: Vector, shift: Vector, noise: Noise | None) -> Environment:
+        if self.switch is None:
+            return Phased(means, noise, shift=shift)
+        return Switching({1: means + shift, self.switch: means - shift}, noise)
 
 
 class Traffic(NamedTuple):
@@ -16,43 +66,59 @@ class Traffic(NamedTuple):
 
     Attributes:
         title: Its name in output.
+        story: How it is simulated, with `{weight}` for the name of the weight.
         swing: The fraction by which all means rise and fall together, in the paper's phases.
+        lasting: Whether each link has a lasting delay, so that the weights mislead.
+        roadworks: Whether the best route is slow at first.
     """
 
     title: str
-    swing: float
+    story: str
+    swing: float = 0.0
+    lasting: bool = False
+    roadworks: bool = False
 
-    def describe(self, weight: str) -> str:
-        """Say how it is simulated."""
-        if not self.swing:
-            return f"on each trip, every link is uniform within {_SPREAD:.0%} of its {weight}"
-        return (
-            f"every link's mean is {self.swing:.0%} above its {weight}, then {self.swing:.0%} "
-            f"below, in ever longer phases; trips are uniform within {_SPREAD:.0%} of that"
-        )
-
-    def environment(self, weights: Vector) -> Environment:
-        """Return the traffic on links with these weights."""
-        noise = Uniform(_SPREAD, relative=True)
-        if self.swing:
-            return Phased(weights, noise, shift=self.swing * weights)
-        return Stochastic(weights, noise)
-
-    def loss_range(self, weights: Vector) -> tuple[float, float]:
-        """Return the least and greatest time of any such link, multiplied in the order drawn."""
-        least, most = float(weights.min()), float(weights.max())
-        return (
-            (least - self.swing * least) * (1 - _SPREAD),
-            (most + self.swing * most) * (1 + _SPREAD),
-        )
-
-    def totals(self, weight: float, rounds: Indices) -> Vector:
-        """Return the mean time that this much weight has taken up to each of these rounds."""
-        stream = self.environment(np.array([weight])).start(np.random.default_rng(0))
-        return np.cumsum([stream.draw(count)[1].sum() for count in np.diff(rounds, prepend=0)])
+    def scene(self, routes: Polytope, weights: Vector, rounds: int, seed: int) -> Scene:
+        """Return the traffic on links with these weights. The seed decides the lasting delays."""
+        if not self.lasting:
+            noise = Uniform(_SPREAD, relative=True)
+            return Scene(weights, self.swing * weights, None, 0 * weights, noise)
+        usual = weights * (1 + np.random.default_rng([seed, 1]).exponential(_DELAY, weights.size))
+        shift, switch = usual * self.swing / (1 - self.swing), None
+        if self.roadworks:
+            shift = (_ROADWORKS - 1) / 2 * usual * routes.minimize(usual)
+            switch = 2 + int(_ROADWORKS_SHARE * (rounds - 1))
+        return Scene(usual + shift, shift, switch, weights, Uniform(1.0, relative=True))
 
 
 TRAFFIC = {
-    "iid": Traffic("I.i.d. traffic", 0.0),
-    "adversarial": Traffic("Adversarial traffic", 0.5),
+    "iid": Traffic(
+        "I.i.d. traffic",
+        f"on each trip, every link is uniform within {_SPREAD:.0%} of its {{weight}}",
+    ),
+    "adversarial": Traffic(
+        "Adversarial traffic",
+        "every link's mean is 50% above its {weight}, then 50% below, in ever longer phases; "
+        f"trips are uniform within {_SPREAD:.0%} of that",
+        swing=0.5,
+    ),
+    "delays": Traffic(
+        "Lasting delays",
+        f"each link has its own mean delay, typically {_DELAY:.0%} of its {{weight}}",
+        lasting=True,
+    ),
+    "rush-hours": Traffic(
+        "Rush hours",
+        "lasting delays, and all times double and halve in ever longer phases",
+        swing=1 / 3,
+        lasting=True,
+    ),
+    "roadworks": Traffic(
+        "Early roadworks",
+        f"lasting delays, and the best route takes {_ROADWORKS} times as long on the first "
+        f"{_ROADWORKS_SHARE:.1%} of the trips",
+        lasting=True,
+        roadworks=True,
+    ),
 }
+GROUPS = {"both": ["iid", "adversarial"], "lasting": ["delays", "rush-hours", "roadworks"]}

@@ -59,7 +59,7 @@ class Moments(NamedTuple):
         guess = pool.variance * self.squared_unit[at]
         return (state.squares[at] + guess) / (state.counts[at] + 1)
 
-    def record(self, state: State, i: int, loss: float, error: float) -> None:
+    def record(self, state: State, i: Any, loss: float, error: float) -> None:
         """Count a coordinate's loss, and the error of its prediction."""
         state.counts[i] += 1
         state.totals[i] += loss
@@ -89,7 +89,7 @@ def moments_of(polytope: Polytope, limits: tuple[Vector, Vector], prior: Any) ->
     if sizes.any():
         unit = _COMMON_UNIT + (1 - _COMMON_UNIT) * sizes / sizes[usable].mean()
     first_variance = float((anchor**2).sum() / 4 / max(1, usable.sum()))
-    return Moments(anchor, prior is not None, unit, unit**2, 1.0 * usable, first_variance)
+    return Moments(anchor, prior is not None, unit, unit**2, usable.astype(float), first_variance)
 
 
 def prior_probe(moments: Moments) -> dict[str, Vector]:

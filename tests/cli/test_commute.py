@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from ftrlcvx.cli._layout import computed_positions, given_positions
-from ftrlcvx.cli._routes import likeliest_route, uniform_choice
 from ftrlcvx.cli._traffic import TRAFFIC
-from polytopes import Paths
+from polytopes import Paths, Routes
+from polytopes.interface import count_routes, likeliest_route
 
 # From a to d: a-b-d takes 2, a-c-d 8, and a-d 9. The link d-a is of no use.
 ROADS = {"roads.csv": "from,to,Minutes\na,b,1\nb,d,1\na,c,4\nc,d,4\na,d,9\nd,a,1\n"}
@@ -21,16 +21,18 @@ def after(heading, text):
     return re.findall(rf"^  {heading} +(.*)", text, re.MULTILINE)
 
 
-def regrets(text):
-    """Return the learner's regret and that of choosing uniformly, under each traffic."""
-    lines = [line.replace(",", "").split() for line in after("regret", text)]
-    return [(float(words[0]), float(words[-1])) for words in lines]
+def results(name, text):
+    """Return a rule's per cent above the best and its regret, under each traffic."""
+    rows = re.findall(rf"^  {name} +(\S+)% +(\S+)$", text.replace(",", ""), re.MULTILINE)
+    return [(float(excess), float(regret)) for excess, regret in rows]
 
 
-def test_the_demo_learns_the_quick_way_under_both_kinds_of_traffic(command):
+def test_the_demo_sets_the_new_learner_beside_the_papers_and_the_simple_rules(command):
     result = command("demo --solver fast")
-    assert after("learned route", result.stdout) == after("best route", result.stdout)
-    assert [regret < blind / 4 for regret, blind in regrets(result.stdout)] == [True, True]
+    names = "scale-free FTRL", "hybrid FTRL", "greedy", "free-flow route"
+    ours, hybrid, *rules = (np.array(results(name, result.stdout)) for name in names)
+    assert [table.shape for table in (ours, hybrid, *rules)] == [(2, 2)] * 4
+    assert (ours < hybrid / 4).all()
     assert "100%" in result.stderr
     assert Path("demo.png").read_bytes().startswith(b"\x89PNG")
 
@@ -41,8 +43,8 @@ def test_route_reports_the_routes_the_links_and_that_traffic_is_simulated(comman
     assert "simulated" in result.stdout
     assert after("learned route", result.stdout) == ["Minutes 2: a > b > d"]
     assert after("best route", result.stdout) == ["Minutes 2: a > b > d"]
-    ((_, blind),) = regrets(result.stdout)
-    assert blind == pytest.approx(100 * (0 + 6 + 7) / 3, rel=1e-5)
+    assert results("uniform choice", result.stdout) == [(216.67, 433.333)]  # 100 (0 + 6 + 7) / 3
+    assert results("free-flow route", result.stdout) == [(0, 0)]
     assert result.stderr == ""
     assert "<svg" in Path("map.svg").read_text()
 
@@ -52,7 +54,28 @@ def test_both_solvers_make_the_same_trips_and_another_seed_does_not(command):
         command(f"{ROUTE} --rounds 20 --traffic adversarial {options}", ROADS).stdout
         for options in ("--solver exact", "--solver fast", "--solver fast --seed 1")
     )
-    assert regrets(exact) == regrets(fast) != regrets(other)
+    assert exact == fast
+    assert results("hybrid FTRL", fast) != results("hybrid FTRL", other)
+
+
+# The way s-a-b-t is as long as s-t, but it first leads away from t.
+DETOUR = {"e.csv": "u,v,time\ns,t,30\ns,a,0.5\na,b,0.5\nb,t,30\nb,s,1\n"}
+
+
+def test_lasting_delays_can_favour_a_route_that_only_all_routes_keeps(command):
+    line = "route e.csv --from s --to t --traffic delays --rounds 5 --seed 1"
+    some, every, near = (
+        command(f"{line} {option}", DETOUR).stdout for option in ("", "--all-routes", "--stretch 1")
+    )
+    assert after("best route", some)[0].endswith(": s > t")
+    assert after("best route", every)[0].endswith(": s > a > b > t")
+    direct, detour = (float(after("best route", text)[0].split()[2][:-1]) for text in (some, every))
+    assert f"{1 - detour / direct:.1%} quicker than that best one. --all-routes keeps it" in some
+    assert "A larger --stretch keeps it" in near
+    assert "left out" not in every
+    ((excess, regret),) = results("free-flow route", every)
+    assert excess == pytest.approx(100 * (direct / detour - 1), abs=0.01)
+    assert regret == pytest.approx(5 * (direct - detour), rel=1e-4)
 
 
 def test_route_takes_named_columns_closed_links_and_odd_names(command):
@@ -63,9 +86,11 @@ def test_route_takes_named_columns_closed_links_and_odd_names(command):
 
 
 def test_route_says_when_there_is_no_choice(command):
-    result = command("route e.csv --from 1 --to 2 --weight mean", {"e.csv": "u,v,mean\n1,2,3\n"})
+    result = command(
+        "route e.csv --from 1 --to 2 --weight mean --rounds 9", {"e.csv": "u,v,mean\n1,2,3\n"}
+    )
     assert "a single route" in result.stdout
-    assert regrets(result.stdout) == [(0, 0), (0, 0)]
+    assert results("scale-free FTRL", result.stdout) == [(0, 0), (0, 0)]
 
 
 def test_route_says_how_many_links_cycles_cost(command):
@@ -84,6 +109,7 @@ def test_route_says_how_many_links_cycles_cost(command):
         ("route odd.csv --from a --to b", "choose a --weight: hops, or one of the links' 'toll'"),
         ("route odd.csv --from a --to b --weight toll", "nothing to learn"),
         (f"{ROUTE} --weight minuts", "Did you mean 'Minutes'"),
+        (f"{ROUTE} --stretch 0.3", "stretch must be at least 1"),
         (f"{ROUTE} --rounds 0", "--rounds must be a whole number"),
         (f"{ROUTE} --out roads.csv", "would overwrite an input"),
         (f"{ROUTE} --out absent/map.png", "cannot write to the folder absent"),
@@ -118,7 +144,9 @@ def test_on_sioux_falls_regret_is_under_a_quarter_of_choosing_uniformly(command,
     network = shared_data / "roads/SiouxFalls_net.tntp"
     result = command(f"route '{network}' --from 1 --to 20 --rounds 1e4 --traffic iid --solver fast")
     assert after("best route", result.stdout)[0].startswith("free_flow_time 22:")
-    ((regret, blind),) = regrets(result.stdout)
+    ((_, regret),), ((_, blind),) = (
+        results(name, result.stdout) for name in ("hybrid FTRL", "uniform choice")
+    )
     assert regret < blind / 4
 
 
@@ -132,38 +160,49 @@ def ladder():
 
 def test_choosing_uniformly_is_the_mean_of_all_routes(ladder):
     paths, routes = ladder
-    count, shares = uniform_choice(paths)
+    count, shares = count_routes(paths)
     assert count == len(routes)
     assert shares == pytest.approx(routes.mean(axis=0))
 
 
 def test_routes_are_counted_past_the_range_of_a_float():
     chain = nx.MultiDiGraph([(n, n + 1) for n in range(1100)] * 2)
-    count, shares = uniform_choice(Paths(chain, 0, 1100))
+    count, shares = count_routes(Paths(chain, 0, 1100))
     assert (count, set(shares)) == (2**1100, {0.5})
 
 
-def test_the_likeliest_route_is_the_one_drawn_most_often(ladder):
+@pytest.mark.parametrize("two_way", [False, True])
+def test_the_likeliest_route_is_the_one_drawn_most_often(ladder, two_way):
     paths, routes = ladder
+    if two_way:
+        paths = Routes(nx.MultiGraph(paths.labels), 0, 3)
     rng = np.random.default_rng(0)
     x = rng.dirichlet(np.full(len(routes), 0.3)) @ routes
+    count = 600 if two_way else 4000  # Each draw must first find the links' directions.
     drawn, times = np.unique(
-        [paths.sample(x, rng) for _ in range(4000)], axis=0, return_counts=True
+        [paths.sample(x, rng) for _ in range(count)], axis=0, return_counts=True
     )
     route, chance = likeliest_route(paths, x)
     assert np.array_equal(route, drawn[times.argmax()])
-    assert chance == pytest.approx(times.max() / 4000, abs=0.03)
+    assert chance == pytest.approx(times.max() / count, abs=1.9 / count**0.5)
 
 
-@pytest.mark.parametrize(("name", "low", "high"), [("iid", 1, 15), ("adversarial", 0.5, 22.5)])
-def test_traffic_fills_its_range_and_its_totals_are_those_of_its_means(name, low, high):
-    traffic, weights = TRAFFIC[name], np.array([2.0, 10.0])
-    losses, means = traffic.environment(weights).start(np.random.default_rng(0)).draw(5000)
-    assert traffic.loss_range(weights) == (low, high)
-    assert low <= losses.min() < 1.01 * low
-    assert 0.99 * high < losses.max() <= high
-    totals = traffic.totals(10.0, np.array([1, 7, 5000]))
-    assert totals == pytest.approx(means[:, 1].cumsum()[[0, 6, 4999]])
+@pytest.mark.parametrize("name", TRAFFIC)
+def test_traffic_fills_its_range_and_its_totals_are_those_of_its_means(name):
+    links, weights = Paths(nx.MultiDiGraph([(0, 1)] * 2), 0, 1), np.array([2.0, 10.0])
+    scene = TRAFFIC[name].scene(links, weights, 8000, seed=0)
+    losses, means = scene.environment().start(np.random.default_rng(0)).draw(8000)
+    low, high = scene.limits()
+    assert ((low <= losses) & (losses <= high)).all()
+    assert np.array([losses.min(axis=0), losses.max(axis=0)]) == pytest.approx(
+        np.array([low, high]), rel=0.03
+    )
+    assert losses.mean(axis=0) == pytest.approx(means.mean(axis=0), rel=0.02)
+    assert scene.totals(np.array([1, 7, 8000])) == pytest.approx(means.cumsum(axis=0)[[0, 6, -1]])
+    swings = {"adversarial": [3, 3], "rush-hours": [2, 2], "roadworks": [3, 1]}.get(name, [1, 1])
+    assert means.max(axis=0) / means.min(axis=0) == pytest.approx(swings)
+    if name == "roadworks":
+        assert (means[:, 0] == means[0, 0]).sum() == 8000 / 40
 
 
 def test_a_node_without_a_position_goes_to_its_nearest_placed_one():

@@ -36,6 +36,8 @@ def best(text):
         ("--from s --to t --rewards", LINKS, ("s > t", 18)),
         ("--from t --to s --undirected --weight mean", LINKS, ("t > b > a > s", 6)),
         ("--from 1 --to 3", {"t.csv": "1 - 2,2 - 3,1 - 3\n1,2,4\n"}, ("1 > 2 > 3", 3)),
+        ("--from s --to t --all-routes", DETOUR, ("s > a > b > t", 3)),
+        ("--from s --to t --stretch 2.9", DETOUR, ("s > t", 9)),
         ("--subgraphs spanning-trees", LINKS, ("s-a, t-b, a-b", 6)),
         ("--subgraphs matchings", LINKS, ("play nothing", 0)),
         ("--subgraphs perfect-matchings", LINKS, ("s-a, t-b", 4)),
@@ -53,6 +55,54 @@ def best(text):
 )
 def test_the_comparator_is_the_best_fixed_action_of_the_set(command, options, files, expected):
     assert best(command(f"run t.csv {options}", files).stdout) == expected
+
+
+def totals(text):
+    return {n: float(t) for n, t in re.findall(r"^(\S+(?: \w+)*)  +([-\d.]+)", text, re.MULTILINE)}
+
+
+@pytest.mark.parametrize(
+    ("options", "files", "expected"),
+    [
+        ("--choose 2", ARMS, (3 + 12 + 6 + 24) / 2),
+        ("--choose 2 --rewards", ARMS, (3 + 12 + 6 + 24) / 2),
+        ("--model m.lp", ARMS | {"m.lp": MODEL}, (15 + 27 + 18 + 36 + 30) / 5),
+        ("--from s --to t", LINKS, (18 + 12 + 12 + 6) / 4),
+        ("--from s --to t --all-routes --undirected", LINKS, (18 + 12 + 12 + 6 + 22) / 5),
+        ("--subgraphs spanning-trees", {"t.csv": "a-b,b-c,a-c,c-d\n1,2,6,4\n"}, 4 + 9 * 2 / 3),
+    ],
+)
+def test_uniform_choice_and_greedy_are_always_reported(command, options, files, expected):
+    found = totals(command(f"run t.csv {options} --learner combucb", files).stdout)
+    assert list(found) == ["best fixed action", "combucb", "greedy", "uniform choice"]
+    assert found["uniform choice"] == pytest.approx(expected)
+    assert set(pd.read_csv("replay/rounds.csv")["learner"]) == {"combucb"}
+
+
+def test_where_actions_cannot_be_counted_the_stand_in_is_named(command):
+    links = [f"{a}-{b}" for a in range(12) for b in range(12) if a != b]
+    files = {"t.csv": f"{','.join(links)}\n{','.join(['1'] * len(links))}\n"}
+    text = command("run t.csv --from 0 --to 1 --all-routes --learner greedy", files).stdout
+    assert "random choice stands in for uniform choice" in text
+    assert 1 < totals(text)["random choice"] < 11
+
+
+@pytest.mark.parametrize(
+    ("options", "first"),
+    [
+        ("--from s --to t --prior p.csv", "s > b > t"),
+        ("--from s --to t --prior p.csv --rewards", "s > t"),
+        ("--from s --to t --graph g.csv --weight hops --prior Toll", "s > a > t"),
+    ],
+)
+def test_a_prior_comes_from_a_table_or_a_link_attribute(command, options, first):
+    files = LINKS | {
+        "p.csv": "a-b,b-t,s-b,a-t,s-a,s-t\n1,1,1,4,4,9\n1,1,3,4,4,9\n",
+        "g.csv": "u,v,toll\ns,t,9\ns,a,1\na,t,1\ns,b,5\nb,t,5\na,b,5\n",
+    }
+    text = command(f"run t.csv {options} --learner greedy --learner scale-free", files).stdout
+    assert "goes to greedy and scale-free" in text
+    assert set(pd.read_csv("replay/rounds.csv").query("round == 1")["action"]) == {first}
 
 
 def test_a_path_over_a_closed_link_is_not_held_up_as_better(command):
@@ -95,7 +145,7 @@ def test_the_rounds_file_agrees_with_the_table_and_the_summary(command, flag, qu
             rf"^{name} +{total} +{(total - target) * (-1 if flag else 1)}$", summary, re.M
         )
         chances = rows.filter(like="probability[").to_numpy()
-        if name in ("combucb", "thompson", "ftpl", "escb"):
+        if name in ("combucb", "thompson", "ftpl", "escb", "greedy", "gaussian-thompson"):
             assert np.isnan(chances).all()
         else:
             assert chances[0] == pytest.approx([0.5] * 4)
@@ -137,6 +187,9 @@ def test_labels_that_look_like_formulas_stay_text(command):
         ("--from a", "--from and --to go together"),
         ("--choose 1 --graph t.csv", "--graph and --undirected go with"),
         ("--choose 1 --weight hops", "--weight goes with"),
+        ("--choose 1 --stretch 2", "--stretch goes with"),
+        ("--choose 1 --prior absent.csv", "--prior absent.csv is no file"),
+        ("--choose 1 --prior g.csv", "g.csv"),
         ("--from a --to b --columns u v", "--columns goes with"),
         ("--choose 1 --index date --no-index", "not both"),
         ("--choose 5", "cannot choose 5 of the 4 columns"),
@@ -159,6 +212,8 @@ def test_bad_input_is_refused_before_anything_is_written(refusal, options, messa
     [
         ("--choose 1", "a,b\n1,2\n3,\n", "row 3, column 'b': the value is missing"),
         ("--from a --to b --weight mean", "a-b\n-1\n", "none with a negative mean"),
+        ("--from a --to b --all-routes", "a-b\n-1\n", "losses that are not negative"),
+        ("--from a --to b --all-routes --rewards", "a-b\n1\n", "has rewards"),
         ("--from a --to b --undirected", "a-b,b-a\n1,2\n", "keep one direction, or the mean"),
     ],
 )

@@ -106,7 +106,7 @@ def losses_of(round, learner):
 
 def in_python(learner):
     """Keep a learner's rounds out of compiled code, which `select` and `update` otherwise call."""
-    learner._driver._compiled = "the test asks for plain Python"
+    learner._driver.stay_in_python("the test asks for it")
     return learner
 
 

@@ -1,7 +1,7 @@
 import cvxpy as cp
 import pytest
 
-from ftrlcvx.learners import FTRL, LBINFV
+from ftrlcvx.learners import FTRL
 from ftrlcvx.regularizers import Hybrid, Regularizer
 from ftrlcvx.solvers import ExactSolver, FastSolver, SolverError
 from polytopes import MSet
@@ -14,9 +14,7 @@ def with_gamma(gamma):
 
 @pytest.mark.parametrize("kind", ["mset", "paths", "trees"])
 def test_an_audit_does_not_change_the_run(kind):
-    audited, plain = (
-        LBINFV(SETS[kind](), horizon=50, solver=FastSolver, seed=0, audit=n) for n in (3, None)
-    )
+    audited, plain = (FTRL(SETS[kind](), solver=FastSolver, seed=0, audit=n) for n in (3, None))
     assert play(audited, 2) == play(plain, 2)
     assert audited.worst_audit_error is None
     assert play(audited, 8) == play(plain, 8)

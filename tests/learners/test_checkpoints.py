@@ -57,20 +57,25 @@ def go_on(learner):
     return [*waiting, *play(learner, 4)]
 
 
+def uncompiled(learner, case):
+    """Each learner would take seconds to compile, and test_loop.py shows that it changes nothing."""
+    return learner if case == ("Hybrid", "mset", "fast") else in_python(learner)
+
+
 def restore_all(folder):
     """Run in a new process: go on from each checkpoint, and write out the actions."""
     runs = {}
     for case in CASES:
         learner = make(*case, seed=99)
         learner.restore(f"{folder}/{'-'.join(case)}")
-        runs[case] = go_on(learner)
+        runs[case] = go_on(uncompiled(learner, case))
     sys.stdout.buffer.write(pickle.dumps(runs))
 
 
 def test_a_new_process_goes_on_as_the_unbroken_run(tmp_path):
     unbroken = {}
     for case in CASES:
-        learner = make(*case, seed=0)
+        learner = uncompiled(make(*case, seed=0), case)
         learner.select()
         play(learner, 3)
         learner.select()
@@ -93,10 +98,12 @@ def keep_saving(learner, path, started):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="starting so many processes needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_process_killed_while_saving_leaves_a_checkpoint_that_opens(path):
-    learner = CombUCB(MSet(20_000, 1), seed=0)
+    learner = CombUCB(MSet(5_000, 1), seed=0)
+    start = time.monotonic()
     learner.save(path)
+    longest = 0.02 + 2 * (time.monotonic() - start)  # A few saves, however busy the machine is.
     context = multiprocessing.get_context("fork")
-    for delay in np.random.default_rng(0).uniform(0, 0.04, 500):
+    for delay in np.random.default_rng(0).uniform(0, longest, 500):
         waiting, started = context.Pipe()
         process = context.Process(target=keep_saving, args=(learner, path, started))
         process.start()

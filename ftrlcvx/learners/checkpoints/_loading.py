@@ -59,12 +59,15 @@ def loaded(
         driver = Driver(
             method, copy.copy(state), copy.deepcopy(saved.generator), stepper, saved.round
         )
+        driver.stay_in_python("a few rounds are not worth compiling")
         try:
             with np.errstate(all="ignore"):
-                for notes in outstanding:
-                    driver.notes._flat[:] = notes
+                for notes in [*outstanding, None]:
+                    if notes is None:
+                        driver.choose()
+                    else:
+                        driver.notes._flat[:] = notes
                     driver.learn(driver.notes.vector * np.clip(0, *method._limits))
-                driver.choose(keep=False)
         except Exception as error:
             return error
         return None

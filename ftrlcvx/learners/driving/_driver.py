@@ -153,6 +153,10 @@ class Driver:
         """Have the next compiled round read the attributes of the method and its parts afresh."""
         self._compiled: bound | str | None = None
 
+    def stay_in_python(self, reason: str) -> None:
+        """Play rounds as plain Python until the next `rebind`."""
+        self._compiled = reason
+
     @property
     def obstacle(self) -> str | None:
         """Why rounds cannot run compiled, or None if they can."""
