@@ -113,6 +113,31 @@ def test_sao_follows_its_formulas_through_a_drop_and_a_switch(change):
     assert change or 500 < learner.switched < 1100
 
 
+@pytest.mark.parametrize("upper", [10, 10.1])
+def test_sao_switches_when_a_dropped_arm_falls_too_far_behind(upper):
+    learner = SAO(MSet(2, 1), horizon=2000, beta=1.5, multiples=(6, upper, 2), **UNIT)
+    losses = np.where(np.arange(1700)[:, None] < 700, [0.6, 1.0], [0.0, 1.0])
+    assert follows(learner, published.sao(2, 2000, 1.5), losses) == (upper == 10)
+    assert upper != 10 or learner.switched > 700
+
+
+@pytest.mark.parametrize("dropped", [0, 30])
+@pytest.mark.parametrize("share", [0.999, 1.001])
+def test_sao_switches_when_an_arm_s_two_means_differ_by_the_published_width(dropped, share):
+    t, plays, big, s = 100, 20, log(3), dropped or 100
+    variance = 2 * s / t**2 + (t - s) / (0.5 * s * t)
+    width = sqrt(2 * big / plays) + sqrt(4 * big * variance + 5 * (2 * big / s) ** 2)
+    learner = SAO(MSet(2, 1), horizon=1000, beta=3, multiples=(99, 99, 1e-9), **UNIT)
+    state = memory(learner)
+    state["t"][...], state["counts"][:], state["totals"][:] = t - 1, [79, plays], [8, plays * width]
+    state["weighted"][:] = 10, t * width * (1 - share)
+    state["dropped"][1], state["chance"][1] = dropped, 0.5 * bool(dropped)
+    while (action := learner.select()).labels != (0,):
+        learner.abandon(action)
+    learner.update(action, [1, 1])
+    assert learner.switched == (t if share > 1 else None)
+
+
 SMALL = {
     "width": 1,
     "regret": 9,
@@ -195,6 +220,12 @@ def test_ftpl_follows_its_formulas(horizon, change):
     assert (same and np.allclose(memory(learner)["estimate"], estimate)) == (not change)
 
 
+def test_ftpl_with_a_horizon_has_the_published_rate_and_cap():
+    learner, a = FTPL(MSet(10, 5), horizon=10**8), log(2) + 1
+    assert learner.rate == pytest.approx(sqrt(a / 2e9))
+    assert learner.cap == ceil(sqrt(1e9) / (e * 5 * sqrt(2 * a)))
+
+
 def test_ftpl_has_the_chance_that_frechet_perturbations_give():
     def density(z):
         return 2 / z**3 * np.exp(-1 / z**2) * np.exp(-1 / (z + 1) ** 2)
@@ -208,9 +239,9 @@ def test_ftpl_has_the_chance_that_frechet_perturbations_give():
     assert np.mean(firsts) == pytest.approx(chance, abs=4 * sqrt(chance * (1 - chance) / 2000))
 
 
-@pytest.mark.parametrize("loglog", [4, 3])
-def test_escb_plays_the_action_of_least_index(loglog):
-    learner = ESCB(MSet(6, 2), loglog=loglog, loss_range=(2, 7), seed=0)
+@pytest.mark.parametrize("change", [{}, {"loglog": 3.8}])
+def test_escb_plays_the_action_of_least_index(change):
+    learner = ESCB(MSet(6, 2), loss_range=(2, 7), seed=0, **change)
     actions, (counts, totals), same = actions_of(learner.polytope), np.zeros((2, 6)), True
     for t in range(1, 120):
         (action,) = play(learner, 1)
@@ -219,7 +250,7 @@ def test_escb_plays_the_action_of_least_index(loglog):
             indices = actions @ (totals / counts) - 5 * np.sqrt(f / 2 * actions @ (1 / counts))
             same &= indices[(actions == action.vector).all(axis=1)].item() < indices.min() + 1e-7
         counts, totals = counts + action.vector, totals + action.vector * losses_of(t, learner)
-    assert same == (loglog == 4)
+    assert same == (not change)
 
 
 @pytest.mark.parametrize("kind", SETS)
