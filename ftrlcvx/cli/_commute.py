@@ -109,7 +109,7 @@ def _describe_routes(
     spell = "{:,.6g}".format if unit.startswith(_MEAN) else amount
     return [
         *(
-            f"{name:<15}{unit} {spell(costs @ route)}: {route_text(routes.nodes(route))}"
+            f"{name:<15}{unit} {spell(float(costs @ route))}: {route_text(routes.nodes(route))}"
             for name, route in (("learned route", learned), ("best route", best))
         ),
         f"next trip      {_OURS} takes the learned route with probability {chance:.3g}; "

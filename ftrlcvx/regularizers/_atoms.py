@@ -9,8 +9,9 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from scipy import special
 
-from polytopes.support import Vector, kernel
+from polytopes.support import Vector, compiled_as, kernel
 
 # The atoms: sqrt(u), u^p, u log u, log u, exp(u) and log(1 + exp(u)).
 ROOT, POWER, ENTROPY, LOG, EXP, LOGISTIC = range(6)
@@ -22,6 +23,12 @@ _CVXPY: dict[int, Callable[[cp.Expression], cp.Expression]] = {
     EXP: cp.exp,
     LOGISTIC: cp.logistic,
 }
+
+
+@compiled_as(lambda u: np.log(u))
+def _log(u: Any) -> Any:
+    """Use the C library's logarithm, as compiled code does. numpy's can differ in the last bit."""
+    return special.xlogy(1.0, u)
 
 
 @kernel
@@ -44,7 +51,7 @@ def atom_derivatives(kind: int, p: float, u: Any) -> tuple[Any, Any]:
         first = 0.5 * np.sqrt(inverse)
         return first, -0.5 * first * inverse
     if kind == ENTROPY:
-        return 1.0 + np.log(u), 1.0 / u
+        return 1.0 + _log(u), 1.0 / u
     if kind == LOG:
         first = 1.0 / u
         return first, -first * first

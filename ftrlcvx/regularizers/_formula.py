@@ -106,8 +106,8 @@ class Formula:
         return slope, curvature
 
     @kernel
-    def weigh(self, i: int, weights: Matrix) -> None:
-        """Multiply each term, at one coordinate, by its weight in that column."""
+    def weigh(self, i: Any, weights: Matrix) -> None:
+        """Multiply each term, at one coordinate or at several, by its weight there."""
         for place in range(1 + 2 * len(_COMMON)):
             total = 0.0
             for term in range(len(weights)):

@@ -58,8 +58,8 @@ def test_both_solvers_make_the_same_trips_and_another_seed_does_not(command):
     assert results("hybrid FTRL", fast) != results("hybrid FTRL", other)
 
 
-# The way s-a-b-t is as long as s-t, but it first leads away from t.
-DETOUR = {"e.csv": "u,v,time\ns,t,30\ns,a,0.5\na,b,0.5\nb,t,30\nb,s,1\n"}
+# The way s-a-b-t is about as long as s-t, but it first leads away from t.
+DETOUR = {"e.csv": "u,v,time\ns,t,30\ns,a,0.5\na,b,0.5\nb,t,30\nb,a,1\n"}
 
 
 def test_lasting_delays_can_favour_a_route_that_only_all_routes_keeps(command):

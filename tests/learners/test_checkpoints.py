@@ -58,7 +58,7 @@ def go_on(learner):
 
 
 def uncompiled(learner, case):
-    """Each learner would take seconds to compile, and test_loop.py shows that it changes nothing."""
+    """Compiling takes seconds for each learner, and test_loop.py shows that it changes nothing."""
     return learner if case == ("Hybrid", "mset", "fast") else in_python(learner)
 
 

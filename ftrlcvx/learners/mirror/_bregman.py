@@ -60,8 +60,11 @@ class Bregman:
     @compiled_as(_slopes_compiled)
     def _slopes(self, state: State) -> Matrix:
         """A coordinate without a y, as a new one is, has none of the pull that y gives."""
-        step = Step(self._terms, np.zeros(self._terms.size), state.weights)
+        if self._formula is None:
+            derivatives = Step(self._terms, np.zeros(self._terms.size), state.weights).derivatives
+        else:  # It sums in the compiled order, so that both give the same run.
+            self._formula.weigh(slice(None), state.weights)
+            derivatives = self._formula.derivatives
         inside = (np.clip(state.y, NEGLIGIBLE, 1), np.clip(1 - state.y, _NEAREST, 1))
-        return np.where(
-            state.y >= 0, [step.derivatives(*row)[0] for row in zip(*inside, strict=True)], 0.0
-        )
+        slopes = [derivatives(*row)[0] for row in zip(*inside, strict=True)]
+        return np.where(state.y >= 0, slopes, 0.0)
