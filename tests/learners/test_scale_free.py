@@ -48,7 +48,7 @@ class Manual:
         h = self.a - low
         b = np.max([c * h, 2 * h / (n + 1), np.minimum(h, self.e * u)], axis=0)
         b += min(1, t / (20 * d)) * np.sqrt((self.Q + 50 * pooled) / math.log(t + 3)) / 2
-        cost, w = self.L + q + 40 * math.sqrt(d / m) * mu, 0.3 * np.sqrt(self.V)
+        cost, w = self.L + q + 40 * math.sqrt(d / m) * mu, 0.36 * np.sqrt(self.V)
         return (cost, w, b) if w.all() else (np.zeros(d), np.ones(d), np.zeros(d))
 
     def learn(self, X, losses, x, p):

@@ -26,7 +26,7 @@ _OPTIMISM = 0.5
 # The barrier of a coordinate that was never played covers so many such falls.
 _UNTRIED = 2.0
 # The root's weight, over the root of the summed variances.
-_ROOT = 0.3
+_ROOT = 0.36
 # The barrier's weight for noise, reached after so many rounds per coordinate. It counts so many
 # errors of the pooled size, or a good coordinate with a few unlucky losses would be shut out.
 _NOISE, _NOISE_ROUNDS, _POOLED_ERRORS = 0.5, 20.0, 50.0
