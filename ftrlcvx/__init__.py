@@ -42,8 +42,10 @@ from ftrlcvx.learners import (
     TsallisINF,
 )
 from ftrlcvx.regularizers import (
+    Convex,
     Hybrid,
     LogBarrier,
+    Mapped,
     NegativeEntropy,
     Regularizer,
     Separable,
@@ -67,6 +69,7 @@ __all__ = [
     "Adaptive",
     "CombUCB",
     "Comparison",
+    "Convex",
     "Corrupted",
     "DelayedFTRL",
     "EXP3PlusPlus",
@@ -80,6 +83,7 @@ __all__ = [
     "Learner",
     "LogBarrier",
     "LogBarrierFTRL",
+    "Mapped",
     "MirrorDescent",
     "NegativeEntropy",
     "Phased",

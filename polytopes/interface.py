@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 
 from polytopes.core._blocks import Blocks
 from polytopes.core._decomposition import Decomposition
+from polytopes.core._description import as_sparse
 from polytopes.core._enumeration import all_actions
+from polytopes.core._extended import Extended
 from polytopes.core._face import face_of
 from polytopes.core._hull import Hull
 from polytopes.core._polytope import Polytope, Relaxation, as_polytope

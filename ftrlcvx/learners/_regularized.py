@@ -12,6 +12,8 @@ from ftrlcvx.solvers import ExactSolver
 from polytopes import Polytope
 from polytopes.support import Seed, Vector
 
+_WRITE_AS_SEPARABLE = "Write it as a Separable, or define derivative and second_derivative."
+
 
 class RegularizedLearner(Learner):
     """A learner whose `choose` and `learn` may call `turn.solve`.
@@ -43,12 +45,14 @@ class RegularizedLearner(Learner):
     ) -> None:
         super().__init__(polytope, loss_range=loss_range, seed=seed)
         self._stepper = Stepper(polytope, as_regularizer(regularizer), solver, audit)
-        if isinstance(self.solver, ExactSolver) and not self.regularizer.has_derivatives:
+        if isinstance(self.solver, ExactSolver) and not self.solver._refines:
+            cause, remedy = "has no derivatives", _WRITE_AS_SEPARABLE
+            if not self.regularizer._is_separable:
+                cause, remedy = "is left to the conic solver", "See Mapped for what is exact."
             warnings.warn(
-                f"{self.regularizer!r} has no derivatives, so the steps are not exact: late in a "
-                "run, small probabilities can be wrong in their first digit, and the estimate "
-                "divides by them. Write it as a Separable, or define derivative and "
-                "second_derivative.",
+                f"{self.regularizer!r} {cause}, so the steps are not exact: late in a run, small "
+                "probabilities can be wrong in their first digit, and the estimate divides by "
+                f"them. {remedy}",
                 stacklevel=3,
             )
 

@@ -117,6 +117,11 @@ class Sum:
         atoms = (Atom(factor, a.kind, a.argument.mapped(change), a.p) for factor, a in pairs)
         return Sum(constant, slope, tuple(atoms))
 
+    def of_line(self, offset: Vector, width: Vector) -> Sum:
+        """Return the sum with offset + width * x in place of x."""
+        atoms = (replace(a, argument=a.argument.of_line(offset, width)) for a in self.atoms)
+        return Sum(self.constant + self.slope * offset, self.slope * width, tuple(atoms))
+
     def nested(self, parent: Atom | None = None) -> Iterator[tuple[Atom, Atom | None]]:
         """Yield every atom with the one whose argument it is in, inner ones first."""
         for atom in self.atoms:

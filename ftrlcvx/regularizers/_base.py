@@ -22,7 +22,8 @@ class Regularizer(abc.ABC):
     `Separable` makes one from a cvxpy expression, and derives the rest. A subclass needs only
     `expression`; its solutions are then as accurate as a conic solver, and say so with
     `refined=False`. With `derivative` and `second_derivative` they are exact, and `FastSolver`
-    takes it too. Regularizers add, and scale by a positive number.
+    takes it too. Regularizers add, and scale by a positive number. `Mapped` and `Convex` are terms
+    that couple the coordinates.
 
     The numerical methods also get `rest`, which is 1 - x carried separately: near 1, x itself
     has no digits left. Both are positive, and may be as small as 1e-150.
@@ -66,6 +67,11 @@ class Regularizer(abc.ABC):
         """Whether both `derivative` and `second_derivative` are defined."""
         return self._defines("derivative") and self._defines("second_derivative")
 
+    @property
+    def _is_separable(self) -> bool:
+        """Whether it is a sum over the coordinates."""
+        return True
+
     def _defines(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Regularizer, method)
 
@@ -84,6 +90,10 @@ class Regularizer(abc.ABC):
     def _on(self, coordinates: Indices) -> Regularizer:
         """Return the regularizer of these coordinates alone."""
         return self
+
+    def _gathered(self, coordinates: Indices, dim: int) -> Regularizer:
+        """Return the regularizer of a vector whose entries count towards these of `dim`."""
+        return self._on(coordinates)
 
     def _derivatives(self, x: Vector, rest: Vector) -> tuple[Vector, Vector]:
         """Return psi' and psi'', each with the shape of x even if it is constant."""
@@ -149,6 +159,10 @@ class Combination(Regularizer):
     def has_derivatives(self) -> bool:
         return all(part.has_derivatives for _, part in self.parts)
 
+    @property
+    def _is_separable(self) -> bool:
+        return all(part._is_separable for _, part in self.parts)
+
     def _summands(self) -> list[tuple[float, Regularizer]]:
         if not self._as_declared("_summands"):
             return super()._summands()
@@ -158,6 +172,11 @@ class Combination(Regularizer):
         if self._dim is None:
             return self
         return Combination(tuple((factor, part._on(coordinates)) for factor, part in self.parts))
+
+    def _gathered(self, coordinates: Indices, dim: int) -> Regularizer:
+        if self._is_separable:
+            return self._on(coordinates)
+        return Combination(tuple((a, part._gathered(coordinates, dim)) for a, part in self.parts))
 
     def _second_order_expression(self, x: cp.Expression) -> cp.Expression:
         if not stands_for(self, "_second_order_expression", ["expression"]):

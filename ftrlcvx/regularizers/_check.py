@@ -35,7 +35,7 @@ def as_regularizer(regularizer: Regularizer | None) -> Regularizer:
     if not isinstance(regularizer, Regularizer):
         raise TypeError(f"expected a Regularizer, such as Hybrid(), not {regularizer!r}")
     for _, term in regularizer._summands():
-        if term._atoms() is None:
+        if term._is_separable and term._atoms() is None:
             _check_expression(term)
             _check_derivatives(term)
     return regularizer
@@ -47,7 +47,7 @@ def _check_expression(regularizer: Regularizer) -> None:
     if not isinstance(expression, cp.Expression) or expression.shape != variable.shape:
         raise ValueError(
             f"the expression of {regularizer!r} must be a cvxpy expression with one entry for "
-            "each entry of x; do not sum it"
+            "each entry of x; do not sum it. For a function of the whole vector, use Convex"
         )
     require_convex(expression, f"the expression of {regularizer!r}")
     x = np.array([0.25, 0.25, 0.5])
@@ -57,7 +57,8 @@ def _check_expression(regularizer: Regularizer) -> None:
     if not np.allclose(values[:2], expression.value[2], rtol=_MISMATCH, atol=0):
         raise ValueError(
             f"the expression of {regularizer!r} must apply one finite function to each entry of "
-            "x; to treat coordinates differently, use Separable, or pass `weights` to `solve`"
+            "x; to treat coordinates differently, use Separable, or pass `weights` to `solve`; "
+            "to mix them, use Mapped or Convex"
         )
 
 

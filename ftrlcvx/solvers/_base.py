@@ -10,7 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._check import as_regularizer
 from ftrlcvx.solvers._accuracy import NEGLIGIBLE
+from ftrlcvx.solvers._calling import posed
+from ftrlcvx.solvers._coupling import Split
 from ftrlcvx.solvers._factors import FactorRoute, RelaxedRoute
+from ftrlcvx.solvers._mapped import mapped_route
 from ftrlcvx.solvers._solution import Solution, SolverError
 from ftrlcvx.solvers._step import Step, Terms
 from ftrlcvx.solvers.described._certify import Candidate, Conditions
@@ -46,19 +49,24 @@ class Solver(ABC):
                 f"the set has {polytope.dim}"
             )
         self._free = free_coordinates(polytope)
-        self._terms = Terms(self.regularizer, self._free)
+        self._ones = np.ones((len(self.regularizer._summands()), polytope.dim))
+        self._split: Split | None = None
+        if not self.regularizer._is_separable:
+            self._split = Split(polytope, self.regularizer)
+        self._terms = Terms(self._split.separable if self._split else self.regularizer, self._free)
         self._inverse = Inverse(self._terms)
-        self._ones = np.ones((len(self._terms.functions), polytope.dim))
         self._require_strictly_convex(self._ones)
-        self._rows = rows_of(polytope) if self._free.size else None
         self._factors: FactorRoute | None = None
-        if (factors := factors_of(polytope)) and not self._rows:
+        if larger := relaxation_of(polytope):
+            inner = self._for_factor(*posed(polytope, self.regularizer))
+            self._factors = RelaxedRoute(inner, larger, polytope.dim)
+        elif self._split and self.regularizer.has_derivatives:
+            self._factors = mapped_route(polytope, self._split, self._for_factor)
+        self._rows = rows_of(polytope) if self._free.size and not self._factors else None
+        if (factors := factors_of(polytope)) and not (self._rows or self._split):
             places = np.split(np.arange(polytope.dim), np.cumsum([part.dim for part in factors]))
             parts = map(self.regularizer._on, places[:-1])
             self._factors = FactorRoute(list(map(self._for_factor, factors, parts)))
-        if larger := relaxation_of(polytope):
-            inner = self._for_factor(larger.polytope, self.regularizer._on(larger.coordinates))
-            self._factors = RelaxedRoute(inner, larger, polytope.dim)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.polytope!r}, {self.regularizer!r})"
@@ -76,6 +84,13 @@ class Solver(ABC):
         """
         cost, weights = self._checked(cost, weights)
         return self._by_kernel(cost, weights) or self._rescue(cost, weights)
+
+    @property
+    def _refines(self) -> bool:
+        """Whether Newton's method makes the answers exact."""
+        if self._factors:
+            return all(solver._refines for solver in self._factors.solvers)
+        return self.regularizer.has_derivatives and not self._split
 
     def _by_kernel(self, cost: Vector, weights: Matrix) -> Solution | None:
         """Return the kernel's answer, if there is a kernel and its answer is certified."""
@@ -101,7 +116,10 @@ class Solver(ABC):
         """Solve on a set with at least one free coordinate."""
 
     def _step(self, cost: Vector, weights: Matrix) -> Step:
-        return Step(self._terms, cost[self._free], weights[:, self._free])
+        if not self._split:
+            return Step(self._terms, cost[self._free], weights[:, self._free])
+        own, coupling = self._split.of_separable(weights), self._split.coupling(weights)
+        return Step(self._terms, cost[self._free], own[:, self._free], coupling)
 
     def _checked(self, cost: ArrayLike, weights: Any) -> tuple[Vector, Matrix]:
         """Return the cost, and a row of weights for each term."""
@@ -114,7 +132,7 @@ class Solver(ABC):
                 raise ValueError(
                     f"weights must be positive, but entry {row.argmin()} is {row.min()}"
                 )
-            return cost, row * self._ones
+            return cost, self._even(row * self._ones)
         if len(rows) != count:
             raise ValueError(
                 f"weights must have one entry per coordinate, or one row for each of the {count} "
@@ -126,9 +144,16 @@ class Solver(ABC):
             raise ValueError(f"weights must not be negative, but entry {at} of row {term} is")
         if not table.all():
             self._require_strictly_convex(table)
-        return cost, table
+        return cost, self._even(table)
+
+    def _even(self, weights: Matrix) -> Matrix:
+        if self._split:
+            self._split.require_even(weights)
+        return weights
 
     def _require_strictly_convex(self, weights: Matrix) -> None:
+        if self._split:  # A coupled term may supply the curvature.
+            return
         flat = self._free[~(weights[:, self._free] * self._terms.scales).any(axis=0)]
         if flat.size:
             raise ValueError(

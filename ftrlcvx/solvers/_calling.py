@@ -16,7 +16,7 @@ from polytopes.support import Vector
 def posed(polytope: Polytope, regularizer: Regularizer) -> tuple[Polytope, Regularizer]:
     """Return what a solver is built with: the same two, or for `Routes` those of its flows."""
     if larger := relaxation_of(polytope):
-        return larger.polytope, regularizer._on(larger.coordinates)
+        return larger.polytope, regularizer._gathered(larger.coordinates, polytope.dim)
     return polytope, regularizer
 
 

@@ -72,11 +72,19 @@ def _has_exponential_cone(backend: str) -> bool:
     return True
 
 
-def penalty(step: Step, x: cp.Expression, weights: Sequence[Any], backend: str) -> cp.Expression:
-    """Return the regularizer, with weights for each group of terms, in the back end's cones."""
-    groups = (step.terms.expression(x, g, backend in _WITH_POWER_CONES) for g in step.groups)
-    first, *others = (row @ group for row, group in zip(weights, groups, strict=True))
-    return sum(others, first)
+def penalty(
+    step: Step, x: cp.Expression, weights: Sequence[Any], unit: float, backend: str
+) -> cp.Expression:
+    """Return the regularizer over `unit`, in the back end's cones.
+
+    The weights, one row for each group of terms, are already divided by it.
+    """
+    power_cone = backend in _WITH_POWER_CONES
+    groups = (step.terms.expression(x, group, power_cone) for group in step.groups)
+    parts = [row @ group for row, group in zip(weights, groups, strict=True)]
+    if step.coupling:
+        parts.append(step.coupling.expression(x, power_cone) / unit)
+    return sum(parts[1:], parts[0])
 
 
 def unit_of(step: Step, largest_cost: float, *, tight: bool) -> float:

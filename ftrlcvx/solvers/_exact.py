@@ -106,7 +106,7 @@ class ExactSolver(Solver):
         raise SolverError(f"no certified answer was found: {'; '.join(reasons)}")
 
     def _attempts(self) -> Iterator[tuple[str, Callable[[Step], Solution]]]:
-        can_refine = self.regularizer.has_derivatives
+        can_refine = self._refines
         if self._rows:
             for backend in self._backends:
                 yield backend, partial(self._refined if can_refine else self._unrefined, backend)
@@ -140,7 +140,7 @@ class ExactSolver(Solver):
         full = self._embedded(conic.x)
         x, rows, prices = full[self._free], self._rows, self._rows.admissible(conic.prices)
         # Weak duality: the Lagrangian's excess, and what the rows' residuals are worth.
-        gap = excess_on_cube(step, step.cost + rows.transposed @ prices, x)
+        gap = excess_on_cube(step, step.cost + rows.transposed @ prices, x, backend)
         gap += abs(prices @ rows.residual(x, 1 - x)) + ROUNDING * np.abs(step.cost).sum()
         if not np.isfinite(gap):
             raise SolverError("the conic solve ended where the regularizer is infinite")
@@ -155,7 +155,9 @@ class ExactSolver(Solver):
     def _model(self, step: Step, backend: str) -> ConicModel:
         assert self._rows is not None
         bounds: tuple[bool, ...] = True, True
-        if self.regularizer.has_derivatives:
+        if step.coupling:
+            return ConicModel(self._rows, step, backend, bounds)
+        if self._refines:
             bounds = tuple(map(any, self._rows.bounds_that_can_bind(step.growth)))
         if (key := (backend, bounds, step.groups)) not in self._models:
             self._models[key] = ConicModel(self._rows, step, backend, bounds)

@@ -1,7 +1,9 @@
-"""Bounding the excess of a separable objective from the regularizer's values alone."""
+"""Bounding the excess of an objective without the regularizer's derivatives."""
 
+import cvxpy as cp
 import numpy as np
 
+from ftrlcvx.solvers._conic import penalty, run, unit_of
 from ftrlcvx.solvers._step import Step
 from ftrlcvx.solvers._tolerances import ROUNDING
 from polytopes.support import Vector
@@ -9,9 +11,14 @@ from polytopes.support import Vector
 # Golden sections to shrink [0, 1] to 1e-15.
 _SECTIONS = 72
 
+# How far a tight conic solve may be from the least objective, relative to the size of the data.
+_CONIC_ERROR = 1e-8
 
-def excess_on_cube(step: Step, cost: Vector, x: Vector) -> float:
+
+def excess_on_cube(step: Step, cost: Vector, x: Vector, backend: str) -> float:
     """Bound how far the step's objective, with this cost, is above its minimum on the unit cube."""
+    if step.coupling:
+        return _by_conic_solve(step, cost, x, backend)
 
     def terms(at: Vector) -> Vector:
         return cost * at + step.values(at, 1 - at)
@@ -25,3 +32,17 @@ def excess_on_cube(step: Step, cost: Vector, x: Vector) -> float:
         at_x = terms(x)
         least = np.fmin.reduce([at_x, terms(low), terms(high)])
         return float((at_x - least + ROUNDING * (np.abs(cost) + np.abs(at_x))).sum())
+
+
+def _by_conic_solve(step: Step, cost: Vector, x: Vector, backend: str) -> float:
+    """Coupled coordinates cannot be searched one by one, so this bound rests on the back end."""
+    size, point = np.abs(cost).max(), cp.Variable(x.size, bounds=[0, 1])
+    unit = unit_of(step, size, tight=True)
+    weights = [step.weights[group[0]] / unit for group in step.groups]
+    objective = cost / unit @ point + penalty(step, point, weights, unit, backend)
+    problem = cp.Problem(cp.Minimize(objective))
+    run(problem, backend, reuse=False, tight=True)
+    least, point.value = problem.solution.opt_val, x
+    with np.errstate(all="ignore"):
+        excess = unit * max(objective.value - least, 0.0)
+    return float(excess + _CONIC_ERROR * (size + step.scale.max()) * (1 + x.sum()))

@@ -52,6 +52,11 @@ class FastSolver(Solver):
                 f"FastSolver needs derivative and second_derivative, which {self.regularizer!r} "
                 "does not define; add them, or use ExactSolver"
             )
+        if not self._refines:
+            raise ValueError(
+                f"FastSolver cannot solve {self.regularizer!r} on a set without a description "
+                "unless every map is 0 or 1 at every action; use ExactSolver"
+            )
         self._tracker: Tracker | None = None
         self._prices = np.zeros(self._rows.sides.size if self._rows else 0)
         if self._rows and (formula := self._terms.formula()):

@@ -10,6 +10,7 @@ import numpy as np
 
 from ftrlcvx.regularizers import Regularizer
 from ftrlcvx.regularizers._formula import Formula
+from ftrlcvx.solvers._coupling import Coupling
 from ftrlcvx.solvers._tolerances import ROUNDING
 from polytopes.support import Indices, Matrix, Vector
 
@@ -69,19 +70,26 @@ class Terms:
 
 
 class Step:
-    """Minimise <cost, x> + sum_k sum_i weights_ki psi_k(x_i).
+    """Minimise <cost, x> + sum_k sum_i weights_ki psi_k(x_i), plus any `coupling`.
 
     Attributes:
         weights: A row per term. One row given stands for all.
         scale: The weighted terms' size at each coordinate. Tolerances of slopes are relative to it.
     """
 
-    def __init__(self, terms: Terms, cost: Vector, weights: Matrix) -> None:
-        self.terms, self.cost = terms, cost
+    def __init__(
+        self, terms: Terms, cost: Vector, weights: Matrix, coupling: Coupling | None = None
+    ) -> None:
+        self.terms, self.cost, self.coupling = terms, cost, coupling
         self.weights = np.zeros(terms.scales.shape) + weights
-        self.scale = (self.weights * terms.scales).sum(axis=0)
+        self.scale = (self.weights * terms.scales).sum(axis=0) + (coupling.scale if coupling else 0)
         self._multiples = self.weights * np.array(terms.factors)[:, None]
         self._has_zeros = not self.weights.all()
+
+    @property
+    def has_derivatives(self) -> bool:
+        """Whether Newton's method can solve it."""
+        return self.terms.regularizer.has_derivatives and not self.coupling
 
     @cached_property
     def groups(self) -> tuple[tuple[int, ...], ...]:
@@ -115,7 +123,8 @@ class Step:
     def increases(self, start: Vector, end: Vector) -> Vector:
         """Return numbers whose sum is the objective's increase from one point to another."""
         values = self.values(end, 1 - end), -self.values(start, 1 - start)
-        return np.concatenate([self.cost * (end - start), *values])
+        coupled = [self.coupling.value(end), -self.coupling.value(start)] if self.coupling else []
+        return np.concatenate([self.cost * (end - start), *values, coupled])
 
     def _weighted(self, rows: Sequence[Vector]) -> Vector:
         values = np.where(self._multiples > 0, rows, 0.0) if self._has_zeros else np.array(rows)

@@ -36,6 +36,11 @@ class Examiner:
     def __init__(self, polytope: Polytope, regularizer: Regularizer | None, progress: bool) -> None:
         require_hull(as_polytope(polytope), "verifying a solver")
         self.solver = ExactSolver(polytope, regularizer)
+        if not self.solver.regularizer._is_separable:
+            raise ValueError(
+                f"verify needs a sum over coordinates, not {regularizer!r}: compare your solver "
+                "with ExactSolver directly, or give a learner `audit`"
+            )
         self._progress = as_flag(progress, "progress")
 
     def standard(self, seed: Seed, horizon: float, weights: bool, by_term: bool) -> list[Trial]:

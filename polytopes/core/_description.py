@@ -91,7 +91,7 @@ def _as_rows(
         return None
     if matrix is None or sides is None:
         raise ValueError(f"A_{kind} and b_{kind} must be given together")
-    rows = _as_sparse(matrix, f"A_{kind}")
+    rows = as_sparse(matrix, f"A_{kind}")
     vector = as_vector(np.atleast_1d(as_array(sides, f"b_{kind}")), None, f"b_{kind}")
     if vector.size != rows.shape[0]:
         raise ValueError(
@@ -101,7 +101,8 @@ def _as_rows(
     return rows, vector
 
 
-def _as_sparse(matrix: Any, name: str) -> sparse.csr_array:
+def as_sparse(matrix: Any, name: str) -> sparse.csr_array:
+    """Return a copy of a finite matrix, dense or sparse, without stored zeros."""
     if not sparse.issparse(matrix):
         matrix = as_array(matrix, name)
     elif matrix.dtype.kind not in "biuf":

@@ -57,6 +57,8 @@ class Stepper:
         polytope, regularizer = posed(polytope, regularizer)
         self.polytope, self._posed = polytope, regularizer
         self._exact = ExactSolver(polytope, regularizer) if self.audit else None
+        if self._exact and not self._exact._refines:
+            raise ValueError(f"audit needs exact steps, which {regularizer!r} has not on this set")
         self.solver = solver(polytope, regularizer)
         if not callable(getattr(self.solver, "solve", None)):
             raise TypeError(f"solver must give an object that has `solve`, not {self.solver!r}")

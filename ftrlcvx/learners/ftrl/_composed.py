@@ -65,7 +65,7 @@ class ComposedLearner(RegularizedLearner):
     def fingerprint(self) -> dict[str, Any]:
         setting = self.polytope, self.loss_range
         return {
-            "regularizer": _probes.of_regularizer(self.regularizer),
+            "regularizer": _probes.of_regularizer(self.regularizer, self.polytope.dim),
             "learning_rate": self._rate.probe(self.loss_range),
             "estimator": _probes.of_estimator(self._estimator, *setting),
             "prediction": _probes.of_prediction(

@@ -12,6 +12,7 @@ from ftrlcvx.learners.ftrl._estimators import Estimator, Feedback
 from ftrlcvx.learners.ftrl._predictions import History, Prediction
 from ftrlcvx.learners.ftrl._rates import AdaptiveRate, LearningRate
 from ftrlcvx.regularizers import Regularizer
+from ftrlcvx.regularizers._coupled import Coupled, Mapped, total_at
 from polytopes import Polytope
 from polytopes.interface import per_coordinate
 from polytopes.support import Vector
@@ -21,10 +22,22 @@ SCHEDULE_ROUNDS = (*(digit * 10**power for power in range(7) for digit in range(
 FEEDBACK_ROUNDS = (1, 2, 1_000)
 
 
-def of_regularizer(regularizer: Regularizer) -> Vector:
+def of_regularizer(regularizer: Regularizer, dim: int) -> Vector:
+    if not regularizer._is_separable:
+        return np.concatenate([a * _of_term(term, dim) for a, term in regularizer._summands()])
     x = np.array(POINTS)[:, None] if regularizer._dim else np.array(POINTS)
     values = regularizer.value(x, 1 - x)
     return (values[1:] - values[0]).ravel()  # A constant term changes no step.
+
+
+def _of_term(term: Regularizer, dim: int) -> Vector:
+    points = [_spread(dim, round) for round in FEEDBACK_ROUNDS]
+    if isinstance(term, Mapped):
+        maps = (term._matrix @ point for point in points)
+        return np.concatenate([*maps, of_regularizer(term._psi, dim)])
+    if isinstance(term, Coupled):  # The smaller points suit a function of sums.
+        return np.array([total_at(term, point / by) for point in points for by in (1, dim)])
+    return of_regularizer(term, dim)
 
 
 def of_rate(rate: LearningRate, polytope: Polytope, loss_range: tuple[float, float]) -> Vector:

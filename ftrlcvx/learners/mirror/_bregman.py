@@ -23,6 +23,8 @@ class Bregman:
     """
 
     def __init__(self, polytope: Polytope, regularizer: Regularizer) -> None:
+        if not regularizer._is_separable:
+            raise ValueError(f"mirror descent needs a sum over coordinates, not {regularizer!r}")
         if not regularizer.has_derivatives:
             raise ValueError(f"mirror descent needs the derivatives of {regularizer!r}")
         self._terms = Terms(regularizer, np.arange(polytope.dim))

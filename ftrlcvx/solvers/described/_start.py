@@ -35,7 +35,9 @@ class ConicModel:
             self._priced.append(rows.matrix[equal] @ x == rows.sides[equal])
         if less.any():
             self._priced.append(rows.matrix[less] @ x <= rows.sides[less])
-        objective = self._cost @ x + penalty(step, x, self._weights, backend)
+        # Only a coupled term is built with the unit, and its model serves one step.
+        unit = unit_of(step, np.abs(step.cost).max(), tight=True)
+        objective = self._cost @ x + penalty(step, x, self._weights, unit, backend)
         box = [bound for bound, wanted in zip((x >= 0, x <= 1), bounds, strict=True) if wanted]
         self.problem = cp.Problem(cp.Minimize(objective), self._priced + box)
 
@@ -45,7 +47,7 @@ class ConicModel:
         self._cost.value = step.cost / unit
         for parameter, group in zip(self._weights, step.groups, strict=True):
             parameter.value = step.weights[group[0]] / unit
-        reuse = step.cost.size * (1 + len(self._weights)) <= _MAX_PARAMETERS
+        reuse = not step.coupling and step.cost.size * (1 + len(self._weights)) <= _MAX_PARAMETERS
         converged = run(self.problem, self._backend, reuse=reuse, tight=tight)
         duals = [row.dual_value for row in self._priced]
         if any(dual is None for dual in duals):

@@ -29,7 +29,7 @@ class MixtureProblem:
         self._mean = vertices.T @ self._shares == x
         objective = (totals / self._unit) @ self._shares
         weights = [step.weights[group[0]] / self._unit for group in step.groups]
-        objective += penalty(step, x, weights, backend)
+        objective += penalty(step, x, weights, self._unit, backend)
         self.problem = cp.Problem(cp.Minimize(objective), [self._mean, cp.sum(self._shares) == 1])
 
     def solve(self) -> ConicAnswer:

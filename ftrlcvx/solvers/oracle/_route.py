@@ -58,7 +58,7 @@ class VertexRoute:
         """
         self._require_tractable(MAX_ENTRIES)
         self.problem = None
-        if step.terms.regularizer.has_derivatives:
+        if step.has_derivatives:
             mixture, gap = self._solve_refined(step)
             conic_x = self._confirmed(step, mixture.used(), backend) if backend else None
         else:
@@ -68,7 +68,7 @@ class VertexRoute:
         self._kept = mixture
         x, decomposition = self._reported(mixture.used())
         return Solution(
-            *(x, gap, step.terms.regularizer.has_derivatives, decomposition),
+            *(x, gap, step.has_derivatives, decomposition),
             method="Newton on vertices" if conic_x is None else "conic on vertices",
             conic_x=None if conic_x is None else embedded(self._polytope, conic_x),
         )

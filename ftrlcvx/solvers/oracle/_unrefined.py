@@ -43,7 +43,7 @@ def solve_unrefined(
     # Weak duality: the oracle bounds <price, x>, and the rest is bounded over the unit cube.
     reduced_costs = (vertices - best) @ price
     gap = mixture.weights @ reduced_costs - min(reduced_costs.min(), 0)
-    gap += excess_on_cube(step, cost - price, np.minimum(mixture.x, 1))
+    gap += excess_on_cube(step, cost - price, np.minimum(mixture.x, 1), backend)
     gap += ROUNDING * (np.abs(cost) + np.abs(price)).sum()
     if not gap <= _LARGEST_GAP * size:
         raise SolverError(f"the conic solves left a gap of {gap:.3g}")
