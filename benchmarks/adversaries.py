@@ -177,31 +177,52 @@ def worst_of(family, horizon, rng):
     return worlds[0]
 
 
+def half_width(values):
+    return 2 * values.std(ddof=1) / math.sqrt(values.size)
+
+
 def interval(values):
-    return f"{values.mean():.2f} ± {2 * values.std(ddof=1) / math.sqrt(values.size):.2f}"
+    return f"{values.mean():.2f} ± {half_width(values):.2f}"
+
+
+def measured(world, runs, most):
+    """Play more seeds, up to `most`, while the interval leaves open which side the mean is on."""
+    ours = ratios(world, range(runs))
+    while abs(ours.mean() - MOST_RATIO) < half_width(ours) and ours.size < most:
+        ours = np.append(ours, ratios(world, range(ours.size, ours.size + runs)))
+    return ours
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--horizon", type=int, choices=STAGES, action="append")
     parser.add_argument("--runs", type=int, default=200, help="of each worst adversary")
+    parser.add_argument("--most", type=int, default=1_000, help="runs, where those do not decide")
+    parser.add_argument("--family", choices=[f.__name__ for f in FAMILIES], action="append")
     parser.add_argument("--seed", type=int, default=0, help="of the search")
     options, missed = parser.parse_args(), []
 
     def row(family, horizon):
         rng = np.random.default_rng([options.seed, horizon, FAMILIES.index(family)])
         world = worst_of(family, horizon, rng)
-        ours, allowed, hybrid = ratios(world, range(options.runs)), MOST_RATIO, ""
+        ours, allowed, hybrid = measured(world, options.runs, options.most), MOST_RATIO, ""
         if ours.mean() > allowed:  # Only then can the hybrid's regret decide.
-            paper = ratios(world, range(options.runs), ftrlcvx.FTRL)
+            paper = ratios(world, range(ours.size), ftrlcvx.FTRL)
             allowed, hybrid = MOST_RATIO * max(1, paper.mean()), interval(paper)
         if ours.mean() > allowed:
             missed.append(f"{family.__name__} at {horizon:,} rounds")
-        return family.__name__.replace("_", " "), world.about, interval(ours), hybrid
+        return family.__name__.replace("_", " "), world.about, ours.size, interval(ours), hybrid
 
+    families = [f for f in FAMILIES if f.__name__ in (options.family or [f.__name__])]
     for horizon in options.horizon or STAGES:
-        header = [f"{horizon:,} rounds", "worst found", "regret / sqrt(m d T)", "the hybrid's"]
-        print_table(header, (row(family, horizon) for family in FAMILIES))
+        header = [
+            f"{horizon:,} rounds",
+            "worst found",
+            "runs",
+            "regret / sqrt(m d T)",
+            "the hybrid's",
+        ]
+        print_table(header, (row(family, horizon) for family in families))
     for name in missed:
         print(f"Missed: {name}")
     return 1 if missed else 0

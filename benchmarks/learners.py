@@ -1,4 +1,4 @@
-"""The regret of every learner, on four kinds of action set and in three environments.
+"""The regret of the main learners, on four kinds of action set and in three environments.
 
 Run as `python -m benchmarks.learners [SET ...]`. docs/learners.md holds the table that it prints.
 """
@@ -13,7 +13,16 @@ import numpy as np
 
 import polytopes
 from ftrlcvx.experiments import Corrupted, Phased, Stochastic, compare
-from ftrlcvx.learners import FTRL, LBINFV, CombUCB, Exp2, LogBarrierFTRL, Thompson, TsallisINF
+from ftrlcvx.learners import (
+    FTRL,
+    LBINFV,
+    CombUCB,
+    Exp2,
+    LogBarrierFTRL,
+    ScaleFreeFTRL,
+    Thompson,
+    TsallisINF,
+)
 from ftrlcvx.solvers import FastSolver
 
 
@@ -29,15 +38,13 @@ def grid_paths(side):
     return polytopes.Paths(nx.DiGraph(map(sorted, grid.edges)), (0, 0), (side - 1, side - 1))
 
 
-# A round on the knapsack calls its oracle, and takes far longer than the others. It gets fewer
-# rounds, and a wider gap so that learning shows within them.
 PROBLEMS = {
     "m-set": Problem(polytopes.MSet(10, 5), 0.25, 100_000, 20),
     "paths": Problem(grid_paths(3), 0.25, 20_000, 10),
     "matchings": Problem(
         polytopes.Matchings(nx.complete_bipartite_graph(3, 3), perfect=True), 0.25, 20_000, 10
     ),
-    "knapsack": Problem(polytopes.Knapsack([2, 3, 3, 4, 5, 6], 9), 0.5, 2000, 10),
+    "knapsack": Problem(polytopes.Knapsack([2, 3, 3, 4, 5, 6], 9), 0.25, 20_000, 10),
 }
 
 
@@ -45,6 +52,7 @@ def learners(problem):
     polytope = problem.polytope
     return {
         "FTRL": partial(FTRL, polytope, solver=FastSolver),
+        "ScaleFreeFTRL": partial(ScaleFreeFTRL, polytope, solver=FastSolver, loss_range=(-1, 1)),
         "TsallisINF": partial(TsallisINF, polytope, solver=FastSolver),
         "LBINFV": partial(LBINFV, polytope, solver=FastSolver, horizon=problem.horizon),
         "LogBarrierFTRL": partial(LogBarrierFTRL, polytope, solver=FastSolver),

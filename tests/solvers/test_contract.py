@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import polytopes
-from ftrlcvx import ExactSolver, FastSolver, Hybrid, NegativeEntropy, SolverError, Tsallis
+from ftrlcvx import ExactSolver, FastSolver, Hybrid, NegativeEntropy, Tsallis
 from tests import reference
 from tests.solvers.problems import REGULARIZERS, SETS, grid, known_step, worst_error
 
@@ -28,6 +28,7 @@ def test_the_reference_steps_are_met_cold_and_in_any_order(Solver, entry):
             solution = solver.solve(np.array(step["cost"])[order])
             assert worst_error(solution.x, np.array(step["x"])[order]) < 1e-7
             assert solution.refined
+            assert Solver is FastSolver or "conic" in solution.method or not polytope._free.size
             assert 0 <= solution.gap < 1e-6
 
 
@@ -108,12 +109,12 @@ def test_redundant_and_implied_equalities_change_nothing(Solver):
 
 
 @pytest.mark.parametrize("size", [1e11, 1e15])
-def test_costs_beyond_double_precision_are_refused_or_exact(Solver, size):
+def test_a_huge_cost_that_all_actions_share_changes_nothing(Solver, size):
+    """By symmetry the paths across a square split in halves."""
+    x = Solver(grid(2)).solve(np.full(4, size)).x
+    assert worst_error(x, np.full(4, 0.5)) < 1e-7
     paths = grid(3)
-    try:
-        x = Solver(paths).solve(np.full(paths.dim, size)).x
-    except SolverError:
-        return
+    x = Solver(paths).solve(np.full(paths.dim, size)).x
     assert worst_error(x, Solver(paths).solve(np.zeros(paths.dim)).x) < 1e-7
 
 
