@@ -4,6 +4,7 @@ theme: readthedocs
 nav:
   - Start: index.md
   - The method: method.md
+  - Real problems: scale-free.md
   - Action sets: action-sets.md
   - Learners: learners.md
   - Your own files: files.md

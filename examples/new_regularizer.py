@@ -5,30 +5,18 @@ import numpy as np
 
 import ftrlcvx
 import polytopes
-from ftrlcvx.regularizers import Regularizer
 
-
-class Symmetric(Regularizer):
-    """-sqrt(x) - sqrt(1 - x), which treats choosing a coordinate and leaving it out alike."""
-
-    def expression(self, x):
-        return -cp.sqrt(x) - cp.sqrt(1 - x)
-
-    # The derivatives are optional. They make the steps exact, and `rest` is 1 - x.
-    def derivative(self, x, rest):
-        return (rest**-0.5 - x**-0.5) / 2
-
-    def second_derivative(self, x, rest):
-        return (rest**-1.5 + x**-1.5) / 4
+# It treats choosing a coordinate and leaving it out alike. The derivatives are derived.
+SYMMETRIC = ftrlcvx.Separable(lambda x: -cp.sqrt(x) - cp.sqrt(1 - x))
 
 
 def main():
     actions = polytopes.MSet(10, 5)
-    step = ftrlcvx.ExactSolver(actions, Symmetric()).solve(np.linspace(-100, 100, 10))
+    step = ftrlcvx.ExactSolver(actions, SYMMETRIC).solve(np.linspace(-100, 100, 10))
     print(f"One step: x runs from {step.x.min():.3g} to {step.x.max():.6f}, gap {step.gap:.1g}")
 
     environment = ftrlcvx.Stochastic([-0.25] * 5 + [0.25] * 5)
-    for regularizer in (ftrlcvx.Hybrid(), Symmetric()):
+    for regularizer in (ftrlcvx.Hybrid(), SYMMETRIC):
         learner = ftrlcvx.FTRL(actions, regularizer, solver=ftrlcvx.FastSolver, audit=100, seed=0)
         run = ftrlcvx.simulate(learner, environment, 1000, seed=0)
         print(
