@@ -53,6 +53,9 @@ def load_scenarios():
 
 
 def total_loss(make, actions, problem, seed):
+    if make is None:  # Always the route that is shortest by the weights.
+        weights = [weight for *_, weight in problem.graph.edges(data="weight")]
+        return problem.means.sum(axis=0) @ actions.minimize(weights)
     options = {"loss_range": (problem.low, problem.high), "prior": problem.prior}
     if make is Hybrid:  # It needs one finite range, and is given the tightest that holds.
         played = problem.losses[:, actions.bounds[1] > 0]
@@ -88,6 +91,7 @@ def report(title, results, targets, learners, digits):
 
 
 def networks(scenarios, first, seeds, learners):
+    learners = learners | {"free-flow route": None}
     trips = [(network, trip) for network in scenarios.NETWORKS for trip in range(first, first + 4)]
     results = {
         traffic: [on_network(scenarios.commute(*t, traffic), 1.3, seeds, learners) for t in trips]

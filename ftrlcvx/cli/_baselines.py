@@ -43,13 +43,8 @@ def blind_run(polytope: Polytope, losses: Matrix, other: Run, seed: int) -> dict
     """Return, by its name, what blind choice is expected to give on the losses of another run."""
     name, shares = blind_choice(polytope, seed)
     totals = np.add.reduceat(losses, np.concatenate([[0], other.rounds[:-1]])).cumsum(axis=0)
-    regret = totals @ shares - best_totals(polytope, totals)
+    regret = np.array([row @ (shares - best_action(polytope, row)) for row in totals])
     return {name: replace(other, regret=regret, loss=float(totals[-1] @ shares))}
-
-
-def best_totals(polytope: Polytope, totals: Matrix) -> Vector:
-    """Return the least loss of any action, for each row of the coordinates' total losses."""
-    return np.array([row @ best_action(polytope, row) for row in totals])
 
 
 def _tree_shares(trees: SpanningTrees) -> Vector | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ftrlcvx._output._labels import shortened, text_style
 from ftrlcvx._output._text import aligned
-from ftrlcvx.cli._baselines import UNIFORM, best_totals
+from ftrlcvx.cli._baselines import UNIFORM
 from ftrlcvx.cli._map import Map
 from ftrlcvx.cli._network import describe_count, describe_links, link_values
 from ftrlcvx.cli._output import amount, figure_saved_as, route_text
@@ -72,8 +72,11 @@ def learn_commute(
                 for name, each in {_OURS: ours, **others}.items()
             }
             totals = scene.totals(recorded)
-            least = best_totals(routes, totals)
-            curves |= {name: np.maximum(totals @ x - least, 0) for name, x in fixed.items()}
+            bests = np.array([routes.minimize(row) for row in totals])
+            # Links that a rule shares with the best route cancel before anything is summed.
+            curves |= {
+                name: ((x - bests) * totals).sum(axis=1).clip(0) for name, x in fixed.items()
+            }
 
             costs, unit = weights, weight
             if traffic.lasting:
@@ -82,7 +85,7 @@ def learn_commute(
             lines = _describe_routes(routes, marginals, best, costs, unit)
             if traffic.lasting:
                 lines += _describe_outside(graph, routes, weight, costs, best)
-            lines += ["", *_table(curves, least[-1], rounds)]
+            lines += ["", *_table(curves, float(totals[-1] @ bests[-1]), rounds)]
             click.echo("\n".join(f"  {line}".rstrip() for line in lines))
             _draw_curves(left, recorded, curves, f"{traffic.title} (simulated)", weight)
             street_map.draw(right, marginals, best, f"What {_OURS} learned")
