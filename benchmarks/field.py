@@ -24,7 +24,7 @@ STYLES = {"i.i.d.": ("#0072B2", "o"), "phased": ("#D55E00", "s"), "corrupted": (
 
 
 def learners(polytope, horizon):
-    """Return factories by name. The tuned constants were chosen on other seeds than those shown."""
+    """Return factories by name. A tuned one has other constants than the published."""
     fast, known = {"solver": ftrlcvx.FastSolver}, {"horizon": horizon}
     ranged = {"loss_range": (-1, 1)}
     options = {
@@ -113,7 +113,7 @@ def draw(summaries, names, horizon):
         for row in range(0, len(names), 2):
             ax.axhspan(row - 0.5, row + 0.5, color="0.95", linewidth=0, zorder=0)
         least = min(summaries[title, kind]["mean"].min() for kind in STYLES)
-        ax.set(xscale="log", xlim=(max(least / 1.6, 1), 2 * uniform), title=title)
+        ax.set(xscale="log", xlim=(max(least / 1.6, 1), 2.5 * uniform), title=title)
         ax.set_xlabel(f"mean regret after {horizon:,} rounds")
         ax.grid(axis="x", alpha=0.4, linewidth=0.6)
         ax.tick_params(axis="y", length=0)
