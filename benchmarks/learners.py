@@ -1,4 +1,4 @@
-"""The regret of the main learners, on four kinds of action set and in three environments.
+"""The regret of the main learners, on three kinds of action set and in three environments.
 
 Run as `python -m benchmarks.learners [SET ...]`. docs/learners.md holds the table that it prints.
 """
@@ -39,7 +39,6 @@ def grid_paths(side):
 
 
 PROBLEMS = {
-    "m-set": Problem(polytopes.MSet(10, 5), 0.25, 100_000, 20),
     "paths": Problem(grid_paths(3), 0.25, 20_000, 10),
     "matchings": Problem(
         polytopes.Matchings(nx.complete_bipartite_graph(3, 3), perfect=True), 0.25, 20_000, 10
@@ -79,7 +78,7 @@ def print_row(cells):
 
 
 def main(names, pool):
-    columns = list(learners(PROBLEMS["m-set"]))
+    columns = list(learners(PROBLEMS["paths"]))
     print_row(["set", "losses", *columns])
     print_row(["---", "---", *["---:"] * len(columns)])
     for name in names:
