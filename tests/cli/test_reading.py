@@ -45,7 +45,7 @@ def test_control_characters_in_a_network_leave_its_svg_well_formed(command, tmp_
 def test_long_ids_stay_off_the_map_and_the_legend_names_the_ends(first, named):
     graph = nx.path_graph(range(first, first + 12), nx.DiGraph)
     ax = new_figure().add_subplot()
-    Map(graph, Paths(graph, first, first + 11)).draw(ax, np.ones(11), np.ones(11))
+    Map(graph, Paths(graph, first, first + 11)).draw(ax, np.ones(11), np.ones(11), "")
     assert len(ax.texts) == named
     legend = {text.get_text() for text in ax.get_legend().get_texts()}
     assert ({f"from {first}", f"to {first + 11}"} <= legend) == (not named)

@@ -11,7 +11,7 @@ import cvxpy as cp
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from ftrlcvx.learners import FTRL, LBINFV, CombUCB, Exp2, Thompson, running_mean
@@ -440,7 +440,7 @@ def altered(array, data):
 
 
 @pytest.mark.parametrize("name", [*LEARNERS, *ARMS])
-@settings(max_examples=2)
+@settings(max_examples=2, phases=[Phase.generate])  # Shrinking so many draws takes minutes.
 @given(data=st.data())
 def test_an_altered_checkpoint_is_refused_or_leads_to_true_actions(name, data, tmp_path_factory):
     path = tmp_path_factory.mktemp("altered") / "learner"

@@ -15,6 +15,8 @@ from polytopes.support import State, Vector
 
 # Rounds are kept as floats among the notes, and past this those cannot count.
 MAX_ROUND = 2**53 - 2**48
+# A wrong running statistic can take more than one round to reach the step.
+TRIAL_ROUNDS = 3
 
 
 class DamageError(Exception):
@@ -62,7 +64,7 @@ def loaded(
         driver.stay_in_python("a few rounds are not worth compiling")
         try:
             with np.errstate(all="ignore"):
-                for notes in [*outstanding, None]:
+                for notes in [*outstanding, *[None] * TRIAL_ROUNDS]:
                     if notes is None:
                         driver.choose()
                     else:
