@@ -11,7 +11,7 @@ import numpy as np
 
 import ftrlcvx
 import polytopes
-from benchmarks.common import peak_memory, plain_cvxpy_step, print_table
+from benchmarks.common import peak_memory, plain_cvxpy, print_table, seconds_per_call
 from ftrlcvx.experiments import Uniform
 
 ROADS = Path(__file__).parents[2] / "shared" / "data" / "roads"
@@ -38,6 +38,12 @@ def play(network, trip, stretch, rounds=ROUNDS) -> tuple[int, float, float]:
     return int(routes.bounds[1].sum()), (time.process_time() - start) / rounds, run.compiled
 
 
+def plain_step(routes: polytopes.Routes, free: np.ndarray) -> float:
+    """Time plain cvxpy on the flows, for the hybrid's costs under free-flow losses."""
+    costs = np.outer(np.sqrt(np.linspace(1, ROUNDS, 10)), 2 * free / free.max())
+    return seconds_per_call(plain_cvxpy(routes.flows), costs)
+
+
 def main() -> int:
     if not ROADS.exists():
         print(f"Skipped: {ROADS} is absent.")
@@ -45,7 +51,7 @@ def main() -> int:
     sketch, regional = ("ChicagoSketch", (1, 387), None), ("ChicagoRegional", (1, 1790), 1.3)
     play(*sketch, rounds=3)  # It compiles.
     links, seconds, compiled = play(*sketch)
-    plain = plain_cvxpy_step(routes_on(*sketch)[0].flows)
+    plain = plain_step(*routes_on(*sketch))
     cells = f"{links:,}", f"{plain * 1e3:.0f}", f"{seconds * 1e3:.2f}", f"{plain / seconds:.0f}x"
     print_table(
         ["", "links", "plain cvxpy, ms", "a round, ms", "speed-up", "compiled"],
