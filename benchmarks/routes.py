@@ -13,6 +13,7 @@ import ftrlcvx
 import polytopes
 from benchmarks.common import peak_memory, plain_cvxpy, print_table, seconds_per_call
 from ftrlcvx.experiments import Uniform
+from polytopes.interface import relaxation_of
 
 ROADS = Path(__file__).parents[2] / "shared" / "data" / "roads"
 WEIGHT, ROUNDS = "free_flow_time", 1_000
@@ -40,7 +41,8 @@ def play(network, trip, stretch, rounds=ROUNDS) -> tuple[int, float, float]:
 
 def plain_step(routes: polytopes.Routes, free: np.ndarray) -> float:
     """Time plain cvxpy on the flows, for the hybrid's costs under free-flow losses."""
-    costs = np.outer(np.sqrt(np.linspace(1, ROUNDS, 10)), 2 * free / free.max())
+    of_arcs = free[relaxation_of(routes).coordinates]
+    costs = np.outer(np.sqrt(np.linspace(1, ROUNDS, 10)), 2 * of_arcs / free.max())
     return seconds_per_call(plain_cvxpy(routes.flows), costs)
 
 
