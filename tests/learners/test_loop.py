@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import networkx as nx
 import numpy as np
@@ -50,6 +51,21 @@ def assert_same_run(compiled, plain, rounds):
     return round(rounds * (1 - run.compiled))
 
 
+def assert_frees_its_arrays(learner, rounds=1000):
+    """An array that is lost in each round would cost some 100 bytes a round."""
+    losses, held = block(learner, rounds), []
+    tracemalloc.start()
+    try:
+        for length in (1, rounds):
+            simulate(learner, Replay(losses), length)
+            compiled = [tracemalloc.Filter(True, "*_binding.py")]
+            traces = tracemalloc.take_snapshot().filter_traces(compiled).traces
+            held.append(sum(trace.size for trace in traces))
+    finally:
+        tracemalloc.stop()
+    assert held[1] - held[0] < 10 * rounds
+
+
 # Each pair compiles for a few seconds, so all the learners meet one set, and two meet every set.
 PAIRS = [(name, "mset") for name in LEARNERS]
 PAIRS += [(n, k) for n in ("Hybrid", "Thompson") for k in ("at_most", "hypercube", "paths")]
@@ -66,6 +82,7 @@ def test_both_routes_give_the_same_run_bit_for_bit(name, kind):
     settle(plain)
     assert play(compiled, 5) == play(plain, 5)
     assert_same_run(compiled, plain, 20)
+    assert_frees_its_arrays(compiled)
 
 
 @pytest.mark.parametrize("name", ARMS)
@@ -81,6 +98,7 @@ def test_routes_run_compiled(name):
         build(name, routes, solver=FastSolver, loss_range=(0, 5), seed=3) for _ in range(2)
     )
     assert assert_same_run(compiled, plain, 60) == 0
+    assert_frees_its_arrays(compiled)
 
 
 def fast(**parts):

@@ -125,6 +125,7 @@ def _compiled_entry(layout: Any, kinds: tuple[Any, ...]) -> Any:
     import numba
     from numba.core.errors import NumbaError
 
+    from polytopes.support._kernels._counting import CountingInline
     from polytopes.support._kernels._functions import FAILURE, OPTIONS, renamed
     from polytopes.support._kernels._objects import reader
 
@@ -132,16 +133,17 @@ def _compiled_entry(layout: Any, kinds: tuple[Any, ...]) -> Any:
     name = f"entry_{digest(layout.key, kinds, _compiler_source())}"
     entry = renamed(_entry, name, _read=reader(layout))  # type: ignore[arg-type]
     signature = numba.int64, numba.types.Tuple(kinds)
+    options = OPTIONS | {"pipeline_class": CountingInline}
     try:
         try:
-            return numba.njit([signature], cache=True, **OPTIONS)(entry)
+            return numba.njit([signature], cache=True, **options)(entry)
         except NumbaError:
             raise
         except Exception:
             # The cache is damaged, read-only or on a full disk. Emptying it mends the first.
             with contextlib.suppress(OSError, RuntimeError):
                 numba.njit(cache=True)(entry).recompile()
-            return numba.njit([signature], **OPTIONS)(entry)
+            return numba.njit([signature], **options)(entry)
     except NumbaError as error:
         failure = FAILURE.search(str(error))
         raise KernelError(failure[1] if failure else str(error)) from None

@@ -18,7 +18,6 @@ from numba.core.registry import cpu_target
 from numba.core.typing import fold_arguments
 from numba.extending import intrinsic, models, overload_attribute, register_model, typeof_impl
 
-from polytopes.support._kernels._counting import count_inline
 from polytopes.support._kernels._digest import Reach, digest, names_in
 from polytopes.support._kernels._marks import Mark, call_at, mark_of, read_only
 
@@ -60,10 +59,6 @@ class Code(types.Callable, types.Opaque):  # type: ignore[misc]
 
 class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
     """Code that is only ever inlined. Optimising it at each level would double the time taken."""
-
-    def add_ir_module(self, module: Any) -> None:
-        count_inline(module)
-        super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
         pass
