@@ -113,9 +113,11 @@ def confirm(step: Step, x: Vector, conic: ConicAnswer, again: Callable[[], Conic
             return f"halfway to it the objective changes by {increase:+.2g}"
         return None
 
-    if fault(conic) and conic.converged:
+    reason = fault(conic)
+    if reason and conic.converged:
         conic = again()
-    if not (reason := fault(conic)):
+        reason = fault(conic)
+    if not reason:
         return conic.x
     if not conic.converged:
         raise SolverError("the conic solve stopped far from the answer")

@@ -57,6 +57,11 @@ class Terms:
         sums = [atoms * factor for factor, atoms in pairs if atoms]
         return Formula(sums, self.size) if len(sums) == len(self.functions) else None
 
+    @cached_property
+    def total(self) -> Formula | None:
+        """A `formula` that is never weighted, and so stays the plain sum of the terms."""
+        return self.formula()
+
     def expression(self, x: cp.Expression, terms: Iterable[int], power_cone: bool) -> cp.Expression:
         """Return the sum of some terms, in the cones that the back end has."""
         method = "expression" if power_cone else "_second_order_expression"
@@ -100,6 +105,11 @@ class Step:
         return tuple(map(tuple, groups.values()))
 
     @cached_property
+    def weighs_terms_alike(self) -> bool:
+        """Whether all terms have the same positive weights."""
+        return not self._has_zeros and bool((self.weights == self.weights[0]).all())
+
+    @cached_property
     def growth(self) -> Matrix:
         """The weighted sum's `Terms.growth`, for each end and coordinate."""
         return np.where(self.weights > 0, self.terms.growth, 0.0).max(axis=1)
@@ -116,6 +126,9 @@ class Step:
 
     def derivatives(self, x: Vector, rest: Vector) -> tuple[Vector, Vector]:
         """Return its first and second derivative."""
+        if self.weighs_terms_alike and self.terms.total:
+            slope, curvature = self.terms.total.derivatives(x, rest)
+            return self.weights[0] * slope, self.weights[0] * curvature
         each = (term._derivatives(x, rest) for term in self.terms.functions)
         slopes, curvatures = zip(*each, strict=True)
         return self._weighted(slopes), self._weighted(curvatures)

@@ -24,7 +24,7 @@ class Inverse:
 
     def __call__(self, step: Step, slope: Vector) -> tuple[Vector, Vector, Vector]:
         """Return x, 1 - x and the curvature where the weighted terms have this slope."""
-        if len(step.groups[0]) == len(step.weights) and not self._terms.regularizer._dim:
+        if step.weighs_terms_alike and not self._terms.regularizer._dim:
             logit = np.interp(slope / step.weights[0], *self._table)
         else:
             logit = np.zeros(slope.size)
