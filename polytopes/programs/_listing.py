@@ -23,17 +23,18 @@ class Listing:
     """Points as bytes, one per column, so that a linear function is a few table lookups."""
 
     def __init__(self, points: NDArray[np.uint64], dim: int) -> None:
-        self._dim, self._bytes = dim, _as_bytes(points)[: -(-dim // 8)].copy()
+        self._dim, self._bytes = dim, _as_bytes(points, dim)
 
     def minimize(self, cost: Vector) -> Vector:
         """Return the cheapest point."""
         totals = _sums(self._bytes, cost)
         # Among those that rounding cannot tell from the best, large costs in common must cancel.
-        close = self._bytes[:, totals <= totals.min() + ROUNDING * np.abs(cost).sum()]
+        is_close = totals <= totals.min() + ROUNDING * np.abs(cost).sum()
+        close = self._bytes[:, np.flatnonzero(is_close)]
         away = cost * (1 - 2 * self._unpacked(close[:, 0]))
         return self._unpacked(close[:, _sums(close ^ close[:, :1], away).argmin()])
 
-    def _unpacked(self, point: NDArray[np.uint8]) -> Vector:
+    def _unpacked(self, point: Indices) -> Vector:
         return _BITS[point].ravel()[: self._dim]
 
 
@@ -56,7 +57,7 @@ def listing_of(program: Program, columns: Indices) -> Listing | None:
     for column in range(dim):
         values = {program.lower[columns[column]], program.upper[columns[column]]}
         points = np.concatenate([points | np.uint64(int(v) << column) for v in sorted(values)])
-        parts, fits = _as_bytes(points).copy(), np.ones(points.size, np.bool_)
+        parts, fits = _as_bytes(points, column + 1), np.ones(points.size, np.bool_)
         for row in np.flatnonzero(table[:, column]):
             known, unknown = np.split(table[row], [column + 1])
             lookups += (points.size + 1000) * int(_by_byte(known).any(axis=1).sum())
@@ -69,18 +70,20 @@ def listing_of(program: Program, columns: Indices) -> Listing | None:
     return Listing(points, dim) if points.size else None
 
 
-def _as_bytes(points: NDArray[np.uint64]) -> NDArray[np.uint8]:
-    return points.astype("<u8").view(np.uint8).reshape(-1, 8).T
+def _as_bytes(points: NDArray[np.uint64], dim: int) -> Indices:
+    """Return a row for each byte in use. NumPy would widen narrower indices at every lookup."""
+    parts = points.astype("<u8").view(np.uint8).reshape(-1, 8).T
+    return parts[: -(-dim // 8)].astype(np.intp, order="C")
 
 
 def _by_byte(coefficients: Vector) -> Vector:
     return np.append(coefficients, np.zeros(-coefficients.size % 8)).reshape(-1, 8)
 
 
-def _sums(parts: NDArray[np.uint8], coefficients: Vector) -> Vector:
+def _sums(parts: Indices, coefficients: Vector) -> Vector:
     """Return a linear function of each point."""
     totals = np.zeros(parts.shape[1])
     for part, eight in zip(parts, _by_byte(coefficients), strict=False):
         if eight.any():
-            totals += (_BITS @ eight).take(part)
+            totals += (_BITS @ eight).take(part, mode="clip")  # That skips a check of the bounds.
     return totals
