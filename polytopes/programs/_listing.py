@@ -24,10 +24,14 @@ class Listing:
 
     def __init__(self, points: NDArray[np.uint64], dim: int) -> None:
         self._dim, self._bytes = dim, _as_bytes(points, dim)
+        # Many points share their tail, the bytes after the first. Each tail is summed once.
+        tails, self._tail_of = np.unique(points >> np.uint64(8), return_inverse=True)
+        self._tails = _as_bytes(tails, dim)
 
     def minimize(self, cost: Vector) -> Vector:
         """Return the cheapest point."""
-        totals = _sums(self._bytes, cost)
+        totals = _sums(self._tails, cost[8:]).take(self._tail_of, mode="clip")
+        totals += _sums(self._bytes, cost[:8])
         # Among those that rounding cannot tell from the best, large costs in common must cancel.
         is_close = totals <= totals.min() + ROUNDING * np.abs(cost).sum()
         close = self._bytes[:, np.flatnonzero(is_close)]
