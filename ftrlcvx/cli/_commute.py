@@ -12,7 +12,7 @@ from ftrlcvx._output._text import aligned
 from ftrlcvx.cli._baselines import UNIFORM
 from ftrlcvx.cli._map import Map
 from ftrlcvx.cli._network import describe_count, describe_links, link_values
-from ftrlcvx.cli._output import amount, figure_saved_as, route_text
+from ftrlcvx.cli._output import amount, figure_saved_as, rough, route_text
 from ftrlcvx.cli._traffic import Scene, Traffic
 from ftrlcvx.experiments import simulate
 from ftrlcvx.experiments._plots import draw_regret
@@ -109,14 +109,14 @@ def _describe_routes(
     routes: Paths | Routes, marginals: Vector, best: Vector, costs: Vector, unit: str
 ) -> list[str]:
     learned, chance = likeliest_route(routes, marginals)
-    spell = "{:,.6g}".format if unit.startswith(_MEAN) else amount
+    spell = rough if unit.startswith(_MEAN) else amount
     return [
         *(
             f"{name:<15}{unit} {spell(float(costs @ route))}: {route_text(routes.nodes(route))}"
             for name, route in (("learned route", learned), ("best route", best))
         ),
         f"next trip      {_OURS} takes the learned route with probability {chance:.3g}; "
-        f"expected {unit} {costs @ marginals:,.6g}",
+        f"expected {unit} {rough(float(costs @ marginals))}",
     ]
 
 
@@ -136,7 +136,7 @@ def _describe_outside(
 
 def _table(curves: Mapping[str, Vector], least: float, rounds: int) -> list[str]:
     rows = [
-        (name, f"{curve[-1] / least:.2%}" if least else "", f"{curve[-1]:,.6g}")
+        (name, f"{curve[-1] / least:.2%}" if least else "", rough(curve[-1]))
         for name, curve in curves.items()
     ]
     return aligned([(f"over {rounds:,} trips", "above the best", "regret"), *rows])

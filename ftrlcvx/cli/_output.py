@@ -66,6 +66,16 @@ def amount(value: float) -> str:
     return f"{value + 0.0:,.10g}"
 
 
+def rough(value: float) -> str:
+    """Write a measured cost to six digits, and a larger one whole.
+
+    Examples:
+        >>> rough(39389.512), rough(4087091.7)
+        ('39,389.5', '4,087,092')
+    """
+    return f"{value:,.0f}" if abs(value) >= 100_000 else f"{value:,.6g}"
+
+
 def route_text(nodes: Sequence[Hashable]) -> str:
     """Write a path by its nodes."""
     return " > ".join(map(spell, nodes))
