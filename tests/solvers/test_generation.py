@@ -307,14 +307,12 @@ def test_the_certificate_refuses_a_mixture_that_lacks_a_cheaper_action():
 
 @pytest.mark.parametrize("regularizer", [Hybrid(), NegativeEntropy()], ids=repr)
 @pytest.mark.parametrize("size", [1e13, 1e20, 1e300])
-def test_ties_beyond_double_precision_are_refused_or_exact(regularizer, size):
+def test_ties_are_exact_within_double_precision_and_refused_beyond(regularizer, size):
     route = VertexRoute(Counted(polytopes.MSet(3, 1)), regularizer)
-    try:
-        x = solve(route, [-size, -size, 0]).x
-    except SolverError:
-        assert route.state()["shares"].size == 0
-    else:
-        assert_exact(x[:2], [0.5, 0.5])
+    with pytest.raises(SolverError):
+        solve(route, [-size, -size, 0])
+    assert route.state()["shares"].size == 0
+    assert_exact(solve(route, [-1e7, -1e7, 0]).x[:2], [0.5, 0.5])
 
 
 def test_one_enormous_cost_leaves_the_other_coordinates_exact():
