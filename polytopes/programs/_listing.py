@@ -23,18 +23,18 @@ class Listing:
     """Points as bytes, one per column, so that a linear function is a few table lookups."""
 
     def __init__(self, points: NDArray[np.uint64], dim: int) -> None:
-        self._dim, self._bytes = dim, _as_bytes(points, dim)
-        # Many points share their tail, the bytes after the first. Each tail is summed once.
+        self._dim, self._heads = dim, _as_bytes(points, 8)
+        # A head is the first byte, and a tail the rest. A tail that points share is summed once.
         tails, self._tail_of = np.unique(points >> np.uint64(8), return_inverse=True)
-        self._tails = _as_bytes(tails, dim)
+        self._tails = _as_bytes(tails, dim - 8)
 
     def minimize(self, cost: Vector) -> Vector:
         """Return the cheapest point."""
         totals = _sums(self._tails, cost[8:]).take(self._tail_of, mode="clip")
-        totals += _sums(self._bytes, cost[:8])
+        totals += _sums(self._heads, cost[:8])
         # Among those that rounding cannot tell from the best, large costs in common must cancel.
-        is_close = totals <= totals.min() + ROUNDING * np.abs(cost).sum()
-        close = self._bytes[:, np.flatnonzero(is_close)]
+        at = np.flatnonzero(totals <= totals.min() + ROUNDING * np.abs(cost).sum())
+        close = np.vstack([self._heads[:, at], self._tails[:, self._tail_of[at]]])
         away = cost * (1 - 2 * self._unpacked(close[:, 0]))
         return self._unpacked(close[:, _sums(close ^ close[:, :1], away).argmin()])
 

@@ -197,7 +197,7 @@ def test_a_unimodular_matrix_is_its_own_description_without_a_promise(rows):
 @pytest.mark.parametrize(("name", "count"), [("p0033", 10_746), ("stein27", 367_525)])
 def test_listing_finds_the_known_number_of_points_and_agrees_with_highs(shared_data, name, count):
     model = read_model(shared_data / "models" / f"{name}.mps")
-    assert model._listing._bytes.shape[1] == count
+    assert model._listing._heads.shape[1] == count
     cost = np.random.default_rng(0).normal(size=model.dim)
     assert np.array_equal(model.minimize(cost), model._optimizer.solve(cost))
 
